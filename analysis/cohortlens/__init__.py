@@ -1,0 +1,1 @@
+"""Measure what a medical imaging cohort gives away about its patients."""

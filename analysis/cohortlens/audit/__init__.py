@@ -1,0 +1,1 @@
+"""Findings about a cohort, and the audit of a model's predictions."""

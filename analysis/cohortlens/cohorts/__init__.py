@@ -1,0 +1,1 @@
+"""Import, store and select cohorts."""

@@ -1,0 +1,56 @@
+"""Turn an attribute into groups."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+FEW_VALUES = 8
+"""A numeric attribute with at most this many values, such as a grade, is grouped by value."""
+
+AGE_BANDS = (40.0, 60.0)
+
+
+def is_continuous(values: pd.Series) -> bool:
+    """Whether an attribute is a measurement rather than a set of named or numbered groups."""
+    return bool(pd.api.types.is_float_dtype(values) and values.nunique() > FEW_VALUES)
+
+
+def format_number(value: float) -> str:
+    """Write a number in full, without a needless `.0`."""
+    return str(np.format_float_positional(value, trim="-"))
+
+
+def band(values: pd.Series, cuts: Sequence[float]) -> pd.Series:
+    """Group numbers at the cut points; a value on a cut goes to the band above it."""
+    cuts = sorted(set(cuts))
+    whole = bool((values.dropna() % 1 == 0).all()) and all(cut % 1 == 0 for cut in cuts)
+    between = [
+        f"{format_number(low)}–{format_number(high - 1)}"
+        if whole
+        else f"{format_number(low)} to <{format_number(high)}"
+        for low, high in pairwise(cuts)
+    ]
+    labels = [f"<{format_number(cuts[0])}", *between, f"{format_number(cuts[-1])}+"]
+    return pd.cut(values, [-np.inf, *cuts, np.inf], right=False, labels=labels)
+
+
+def default_cuts(values: pd.Series) -> tuple[float, ...]:
+    """The usual bands for the ages of adults, and rounded tertiles for anything else."""
+    if values.name == "age" and values.min() < AGE_BANDS[0] and values.max() >= AGE_BANDS[-1]:
+        return AGE_BANDS
+    digits = 1 - int(np.floor(np.log10(values.max() - values.min())))
+    cuts = {round(float(cut), max(digits, 0)) for cut in values.quantile([1 / 3, 2 / 3])}
+    # A cut at the minimum would leave its lower band empty.
+    lowest = values.min()
+    return tuple(sorted(cut for cut in cuts if cut > lowest)) or (float(values[values > lowest].min()),)
+
+
+def as_groups(values: pd.Series, cuts: Sequence[float] = ()) -> pd.Series:
+    """Any attribute as a categorical series whose categories are text, in display order."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values
+    if cuts or is_continuous(values):
+        return band(values, cuts or default_cuts(values))
+    return values.astype("category").cat.rename_categories(format_number)

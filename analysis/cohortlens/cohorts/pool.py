@@ -1,0 +1,136 @@
+"""The usable images of some cohorts as one table, before any filter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cohortlens.cohorts.grouping import as_groups, format_number
+from cohortlens.cohorts.selection import Selection
+from cohortlens.cohorts.store import Cohort, open_cohort
+from cohortlens.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """What every selection from the same cohorts shares. `Sample` describes the columns of `rows`."""
+
+    cohorts: tuple[Cohort, ...]
+    rows: pd.DataFrame
+    attributes: tuple[str, ...]
+    fingerprint: str
+    scale: str | None
+    _groups: dict[tuple[str, tuple[float, ...]], pd.Series] = field(default_factory=dict)
+
+    def groups(self, attribute: str, cuts: tuple[float, ...] = ()) -> pd.Series:
+        """An attribute as groups. Bands are cut before filtering, so that a filter never moves them."""
+        if (attribute, cuts) not in self._groups:
+            self._groups[attribute, cuts] = as_groups(self.rows[attribute], cuts)
+        return self._groups[attribute, cuts]
+
+    def attribute(self, name: str) -> str:
+        """The attribute of this name, in whatever letter case it was typed."""
+        if name in self.attributes:
+            return name
+        for attribute in self.attributes:
+            if attribute.casefold() == name.strip().casefold():
+                return attribute
+        raise InputError(f"There is no attribute {name!r}. Choose from: {', '.join(self.attributes)}.")
+
+
+@dataclass(frozen=True)
+class _Request:
+    """Compares by content, so that an edited cohort or scale is never served from memory."""
+
+    fingerprint: str
+    cohorts: tuple[Cohort, ...] = field(compare=False)
+    selection: Selection = field(compare=False)
+
+
+def open_pool(selection: Selection) -> Pool:
+    """Pool the selection's cohorts. The last few pools stay in memory, so a change of filter is quick."""
+    if not selection.cohorts:
+        raise InputError("Name at least one cohort. `cohortlens list` shows them.")
+    cohorts = tuple({cohort.key: cohort for cohort in map(open_cohort, selection.cohorts)}.values())
+    parts = [(cohort.key, cohort.name, cohort.fingerprint) for cohort in cohorts]
+    scale = None
+    if selection.scale and any(cohort.kind == "fundus" for cohort in cohorts):
+        from cohortlens.cohorts.scales import open_scale
+
+        scale = open_scale(selection.scale).fingerprint
+    fingerprint = repr((parts, selection.shared_patients, scale, selection.strictness))
+    return _build(_Request(fingerprint, cohorts, selection))
+
+
+@lru_cache(maxsize=4)
+def _build(request: _Request) -> Pool:
+    cohorts, selection = request.cohorts, request.selection
+    tables = [pd.concat([cohort.rows, cohort.measurements], axis=1) for cohort in cohorts]
+    attributes = ["cohort", *(name for cohort in cohorts for name in cohort.attributes)]
+    scale = None
+    if fundus := [index for index, cohort in enumerate(cohorts) if cohort.kind == "fundus"]:
+        from cohortlens.cohorts.scoring import score_eyes
+
+        scores = score_eyes(
+            [cohorts[index] for index in fundus], scale=selection.scale, strictness=selection.strictness
+        )
+        for index, table in zip(fundus, scores.tables, strict=True):
+            tables[index] = pd.concat([tables[index], table], axis=1)
+        attributes += ["rps", "rps_quintile"]
+        scale = scores.scale.name
+
+    names = [cohort.name for cohort in cohorts]
+    tables = [
+        table.assign(row=table.index, cohort=pd.Categorical.from_codes(np.full(len(table), index), names))
+        .loc[table["status"] == "ok"]
+        .drop(columns=["status", "reason"])
+        for index, table in enumerate(tables)
+    ]
+    rows = _stack(tables)
+    rows["person"] = _people(rows, shared=selection.shared_patients)
+    rows["unit"] = _units(rows)
+    return Pool(cohorts, rows, tuple(dict.fromkeys(attributes)), request.fingerprint, scale)
+
+
+def _stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Join tables end to end. A column that is text in one of them is text in all."""
+    if len(tables) == 1:
+        return tables[0].reset_index(drop=True)
+    tables = [table.copy(deep=False) for table in tables]
+    for name in {name for table in tables for name in table.select_dtypes("category")}:
+        columns = [_as_text(table.get(name, pd.Series(np.nan, index=table.index))) for table in tables]
+        levels = list(dict.fromkeys(level for column in columns for level in column.cat.categories))
+        for table, column in zip(tables, columns, strict=True):
+            table[name] = column.astype(pd.CategoricalDtype(levels))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _as_text(values: pd.Series) -> pd.Series:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values.cat.as_unordered()
+    return values.astype("category").cat.rename_categories(format_number)
+
+
+def _people(rows: pd.DataFrame, *, shared: bool) -> NDArray[np.intp]:
+    """Number the patients. An image with no id is a patient of its own."""
+    ids = pd.factorize(rows["patient"])[0]
+    scope = 0 if shared else rows["cohort"].cat.codes.to_numpy(np.intp)
+    keys = np.where(ids < 0, -1 - np.arange(len(rows)), scope * len(rows) + ids)
+    return np.asarray(pd.factorize(keys)[0])
+
+
+def _units(rows: pd.DataFrame) -> NDArray[np.intp]:
+    """Number the sets of patients that identical images tie together."""
+    people = rows["person"].to_numpy(np.intp)
+    copies = np.flatnonzero(rows["digest"].notna() & rows["digest"].duplicated(keep=False))
+    if not len(copies):
+        return np.asarray(people)
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    first = pd.Series(people[copies]).groupby(rows["digest"].to_numpy()[copies]).transform("first")
+    links = coo_array((np.ones(len(copies)), (people[copies], first)), shape=(len(rows), len(rows)))
+    return np.asarray(connected_components(links, directed=False)[1][people], dtype=np.intp)

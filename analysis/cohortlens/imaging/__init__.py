@@ -1,0 +1,1 @@
+"""Turn one image file into pixels and measurements."""

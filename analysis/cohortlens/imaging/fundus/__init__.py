@@ -1,0 +1,1 @@
+"""From a colour fundus photograph to the colour of its retinal background."""

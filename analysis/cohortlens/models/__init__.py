@@ -1,0 +1,1 @@
+"""Neural networks: devices, backbones, training and embedding."""

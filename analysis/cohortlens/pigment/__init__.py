@@ -1,0 +1,1 @@
+"""The retinal pigment score (Rajesh et al. 2025)."""

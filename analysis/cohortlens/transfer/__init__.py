@@ -1,0 +1,1 @@
+"""Models tested across populations (Chen et al. 2021)."""

@@ -1,0 +1,1 @@
+"""Everything people see of CohortLens: figures, pages, exports and the command line."""

@@ -1,0 +1,1 @@
+"""One definition of each analysis, shared by pages, downloads, reports and the command line."""

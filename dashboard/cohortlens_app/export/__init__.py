@@ -1,0 +1,1 @@
+"""Write figures and tables to files."""

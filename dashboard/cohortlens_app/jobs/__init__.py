@@ -1,0 +1,1 @@
+"""Run slow work in a process of its own."""
