@@ -1,0 +1,1 @@
+"""The on-disk format of a cohort: one manifest that names immutable parts."""

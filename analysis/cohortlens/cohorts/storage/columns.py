@@ -1,0 +1,49 @@
+"""The columns of a cohort's rows: the fixed ones, and the two types that attributes take."""
+
+import re
+from collections.abc import Iterable
+
+import pandas as pd
+
+FIXED_COLUMNS = ("image", "status", "reason", "patient", "digest")
+_COMPUTED_COLUMNS = re.compile(
+    r"cohort|rps|rps_quintile|rps_scale|gradable|quality_reason|lab_[lab]|count_\d+"
+)
+
+
+def is_reserved(column: str) -> bool:
+    """Tell whether CohortLens itself fills a column of this name."""
+    return column in FIXED_COLUMNS or _COMPUTED_COLUMNS.fullmatch(column) is not None
+
+
+def natural_order(values: Iterable[str]) -> list[str]:
+    """Sort as people do: ignoring case, and "Stage 2" before "Stage 10"."""
+    return sorted(values, key=lambda text: (re.sub(r"\d+", _padded, text.casefold()), text))
+
+
+def _padded(number: re.Match[str]) -> str:
+    return number[0].zfill(20)
+
+
+def as_attribute(values: pd.Series) -> pd.Series:
+    """Return numbers as float64 and all else as a category of text, keeping a given order."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values.cat.rename_categories(values.cat.categories.astype("str"))
+    if pd.api.types.is_numeric_dtype(values):
+        return values.astype("float64")
+    text = values.astype("str")
+    order = pd.Index(natural_order(text.dropna().unique().tolist()), dtype="str")
+    return text.astype(pd.CategoricalDtype(order))
+
+
+def complete_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    """Put the fixed columns first, filling in those that are absent, and type the attributes."""
+    rows = rows.reset_index(drop=True)
+    width = len(str(len(rows)))
+    if "image" not in rows:
+        rows["image"] = [f"image-{row:0{width}}" for row in range(len(rows))]
+    defaults = {"status": "ok", "reason": "", "patient": None, "digest": None}
+    rows = rows.assign(**{name: value for name, value in defaults.items() if name not in rows})
+    fixed = {name: rows[name].astype("str") for name in FIXED_COLUMNS}
+    attributes = {name: as_attribute(rows[name]) for name in rows.columns if name not in fixed}
+    return pd.DataFrame(fixed | attributes)
