@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import get_args
 
@@ -96,6 +97,11 @@ class Cohort:
         with self.part("masks").open("rb") as file:
             file.seek(start)
             return file.read(stop - start)
+
+    def all_masks(self) -> list[bytes]:
+        """Return the encoded masks of every row."""
+        content, offsets = self.part("masks").read_bytes(), parts.read_array(self.part("mask_offsets"))
+        return [content[start:stop] for start, stop in pairwise(offsets.tolist())]
 
     def part(self, role: str) -> Path:
         """Return the file of one stored part."""

@@ -10,12 +10,9 @@ from cohortlens.errors import UnusableImage
 from cohortlens.imaging.colour import to_srgb
 from cohortlens.imaging.dicom import read_dicom
 from cohortlens.imaging.gray import to_gray
+from cohortlens.imaging.header import SIGNATURE_BYTES, looks_like_dicom
 from cohortlens.imaging.picture import MAX_FILE_BYTES, Picture
 from cohortlens.imaging.raster import read_raster
-
-_DICOM_PREFIX_END = 132
-# Without a preamble, a file starts at its first element: group 0002 or 0008, in either byte order.
-_FIRST_DICOM_GROUPS = (b"\x02\x00", b"\x08\x00", b"\x00\x08")
 
 
 def read_gray(path: Path) -> NDArray[np.uint8]:
@@ -31,8 +28,7 @@ def read_rgb(path: Path, *, at_least: int | None = None) -> NDArray[np.uint8]:
 def is_dicom(path: Path) -> bool:
     """Tell from its first bytes whether a file is DICOM."""
     with path.open("rb") as file:
-        start = file.read(_DICOM_PREFIX_END)
-    return start[128:] == b"DICM" or start.startswith(_FIRST_DICOM_GROUPS)
+        return looks_like_dicom(file.read(SIGNATURE_BYTES))
 
 
 def read_picture(path: Path, *, at_least: int | None = None) -> Picture:

@@ -11,30 +11,8 @@ from pydicom.pixels import apply_color_lut, get_decoder
 
 from cohortlens.errors import UnusableImage
 from cohortlens.imaging import dicom_codecs
+from cohortlens.imaging.header import HEADER_FIELDS
 from cohortlens.imaging.picture import Picture, check_size
-
-# The allow-list: nothing else in a header reaches a cohort. Names, dates, accession numbers and
-# free-text comments are left out on purpose.
-HEADER_FIELDS = (
-    "PatientID",
-    "StudyInstanceUID",
-    "PatientSex",
-    "PatientAge",
-    "PatientSize",
-    "PatientWeight",
-    "EthnicGroup",
-    "Modality",
-    "BodyPartExamined",
-    "ViewPosition",
-    "ImageLaterality",
-    "Laterality",
-    "InstitutionName",
-    "Manufacturer",
-    "ManufacturerModelName",
-    "KVP",
-    "Exposure",
-    "ExposureInuAs",
-)
 
 # Values that break the standard's formats are common and harmless, and a warning would print them.
 warnings.filterwarnings("ignore", module=r"pydicom\.")

@@ -7,7 +7,7 @@ import pandas as pd
 
 FIXED_COLUMNS = ("image", "status", "reason", "patient", "digest")
 _COMPUTED_COLUMNS = re.compile(
-    r"cohort|rps|rps_quintile|rps_scale|gradable|quality_reason|lab_[lab]|count_\d+"
+    r"cohort|row|person|unit|rps|rps_quintile|rps_scale|gradable|quality_reason|lab_[lab]|count_\d+"
 )
 
 

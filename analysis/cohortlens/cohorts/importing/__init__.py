@@ -1,0 +1,1 @@
+"""The steps of an import. `cohorts.importer` and `cohorts.editing` put them together."""

@@ -1,0 +1,88 @@
+"""Attributes that the files give by themselves: DICOM headers, file names and folders."""
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cohortlens.cohorts.store import Kind
+from cohortlens.cohorts.tables.matching import IMAGE_SUFFIX
+from cohortlens.cohorts.tables.numbers import parse_numbers
+from cohortlens.cohorts.tables.values import recode
+from cohortlens.cohorts.tables.vocabulary import PATH_PATTERNS, plain
+
+_MOST_FOLDER_GROUPS = 40
+_FROM_HEADER = {
+    "patient": "PatientID",
+    "study": "StudyInstanceUID",
+    "sex": "PatientSex",
+    "age": "PatientAge",
+    "race": "EthnicGroup",
+    "view": "ViewPosition",
+    "site": "InstitutionName",
+    "kvp": "KVP",
+    "exposure": "Exposure",
+    "modality": "Modality",
+    "body_part": "BodyPartExamined",
+}
+
+
+def header_clues(headers: pd.DataFrame, kind: Kind) -> dict[str, pd.Series]:
+    """Name the DICOM fields by their roles. Everything is text, as it would be in a table."""
+
+    def field(keyword: str) -> pd.Series:
+        return headers.get(keyword, pd.Series(None, index=headers.index, dtype="str"))
+
+    if headers.columns.empty:
+        return {}
+    clues = {name: field(keyword) for name, keyword in _FROM_HEADER.items()}
+    maker, model = field("Manufacturer"), field("ManufacturerModelName")
+    clues["device"] = (maker + " " + model).fillna(model).fillna(maker)
+    # The field in whole mAs rounds a chest exposure of 1.4 down to 1.
+    clues["exposure"] = (parse_numbers(field("ExposureInuAs")) / 1000).astype("str").fillna(clues["exposure"])
+    metres, kilograms = parse_numbers(field("PatientSize")), parse_numbers(field("PatientWeight"))
+    metres = metres.mask(metres > 3, metres / 100)  # Often entered in centimetres.
+    clues["bmi"] = (kilograms / metres**2).where((metres > 0) & (kilograms > 0)).round(1).astype("str")
+    if kind != "xray":
+        clues["eye"] = field("ImageLaterality").fillna(field("Laterality"))
+    return {name: values for name, values in clues.items() if values.notna().any()}
+
+
+def path_clues(images: pd.Series, kind: Kind) -> dict[str, pd.Series]:
+    """Read the known naming schemes, and folders that sort the images into a few groups."""
+    paths = pa.array(images.str.replace(f"(?i){IMAGE_SUFFIX.pattern}", "", regex=True))
+    clues: dict[str, pd.Series] = {}
+    for scheme in PATH_PATTERNS:
+        if scheme.kinds and kind not in scheme.kinds:
+            continue
+        pattern = f"(?i){scheme.pattern}"
+        if not pc.any(pc.match_substring_regex(paths, pattern)).as_py():
+            continue
+        groups = pc.extract_regex(paths, pattern)
+        for group in groups.type:
+            values = pc.struct_field(groups, group.name).to_pandas().astype("str").set_axis(images.index)
+            if codes := scheme.codes.get(group.name):
+                values = recode(values, plain).map(codes).astype("str")
+            clues[group.name] = clues[group.name].fillna(values) if group.name in clues else values
+    return clues | _folder_groups(images, clues)
+
+
+def folder_levels(images: pd.Series) -> pd.DataFrame:
+    """Split the images' folders into one column per level, from the top."""
+    if not images.str.contains("/", regex=False).any():
+        return pd.DataFrame(index=images.index)
+    codes, folders = pd.factorize(images.str.replace(r"/?[^/]*$", "", regex=True))
+    levels = pd.Series(folders).str.split("/", expand=True).astype("str")
+    return levels.mask(levels == "").take(codes).set_axis(images.index)
+
+
+def _folder_groups(images: pd.Series, known: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    """The innermost level that groups images is `folder`; those above it are `folder_1`, ..."""
+    ids = [known[role] for role in ("patient", "study") if role in known]
+    groups = {}
+    for depth, (_, level) in enumerate(folder_levels(images).items(), start=1):
+        names_ids = any((level.str.lstrip("ps") == values.str.lstrip("ps")).any() for values in ids)
+        if 1 < level.nunique(dropna=False) <= _MOST_FOLDER_GROUPS and not names_ids:
+            groups[f"folder_{depth}"] = level
+    if groups:
+        groups["folder"] = groups.pop(list(groups)[-1])
+    return groups

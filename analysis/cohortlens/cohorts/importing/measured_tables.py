@@ -1,0 +1,182 @@
+"""Cohorts without images: a table of x-ray histograms, or of fundus colours."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import xxhash
+from numpy.typing import NDArray
+
+from cohortlens.cohorts.importing import ledger
+from cohortlens.cohorts.importing.inventory import Inventory
+from cohortlens.cohorts.importing.recipe import Attachment
+from cohortlens.cohorts.importing.source import unused_name
+from cohortlens.cohorts.store import Kind
+from cohortlens.cohorts.tables.numbers import parse_numbers, unreadable
+from cohortlens.cohorts.tables.reading import GRAY_COLUMN
+from cohortlens.cohorts.tables.roles import RoleChoice, assign_roles, columns_for
+from cohortlens.cohorts.tables.table import Table
+from cohortlens.errors import InputError
+
+_LAB_RANGES = {"lab_l": (0, 100), "lab_a": (-128, 128), "lab_b": (-128, 128)}
+# Percentages are stored as counts of this many pixels; the analyses turn them back.
+_NOMINAL_PIXELS = 10**8
+_BLOCK_ROWS = 2048
+_NO_SIGNAL = "Blank: every pixel has one gray value"
+
+
+def gray_columns(table: Table) -> dict[int, str]:
+    """Return the column of each gray value that has one."""
+    named = [(GRAY_COLUMN.fullmatch(column), column) for column in table.columns]
+    return {int(match[1]): column for match, column in named if match}
+
+
+def lab_columns(table: Table) -> dict[str, str]:
+    """Return the columns of L, a and b, or nothing unless there are all three."""
+    columns = {name: column for name in _LAB_RANGES if (column := table.find(name, name[-1]))}
+    return columns if len(columns) == len(_LAB_RANGES) else {}
+
+
+def measured_kind(table: Table) -> Kind | None:
+    """Tell which kind of measurements a table holds, if any."""
+    return "xray" if len(gray_columns(table)) > 128 else "fundus" if lab_columns(table) else None
+
+
+def read_measured(table: Table, kind: Kind, choices: list[RoleChoice]) -> tuple[Inventory, Attachment]:
+    """Split a table into its measurements and the rest, which describes them like any other table."""
+    holds = measured_kind(table)
+    if holds != kind:
+        needs = {
+            "xray": "columns 0 to 255 with pixel counts",
+            "fundus": "columns L, a and b",
+            "rop": "images: a table alone is not enough",
+        }
+        hint = (
+            f"It looks like kind {holds}."
+            if holds
+            else "Import the folder of images, with this as its table."
+        )
+        raise InputError(
+            f"No images were found, and {table.name} lacks what kind {kind} needs ({needs[kind]}). {hint}"
+        )
+    used = gray_columns(table) if kind == "xray" else lab_columns(table)
+    rest = replace(table, cells=table.cells.drop(columns=list(used.values())))
+    roles = assign_roles(rest, None, choices)
+    column = next(iter(columns_for(roles, "image")), "image")
+    given = rest.cells.get(column, pd.Series(None, index=rest.cells.index, dtype="str"))
+
+    reasons = pd.Series("", index=table.cells.index, dtype="str")
+    reasons[reasons.index.isin(table.short_rows) & table.cells[list(used.values())[-1]].isna()] = (
+        "The row is cut off"
+    )
+    notes: list[pd.DataFrame] = []
+    counts = _read_counts(table, reasons, notes) if kind == "xray" else None
+    colours = None if kind == "xray" else _read_colours(table, reasons)
+    digests = pd.Series(
+        None if counts is None else map(xxhash.xxh3_128_hexdigest, counts), reasons.index, "str"
+    )
+    images = _unique_names(given, digests, reasons)
+
+    found = pd.DataFrame({"image": images, "root": -1, "file": "", "reason": reasons})
+    found = found.assign(digest=digests.where(reasons == "")).reset_index(drop=True)
+    inventory = Inventory(found=found, counts=counts, measurements=colours, notes=ledger.joined(notes))
+    described = replace(rest, cells=rest.cells.assign(**{column: images}))
+    return inventory, Attachment(table=described, roles=roles | {column: "image"})
+
+
+def _exclude(reasons: pd.Series, rows: NDArray[np.bool_] | pd.Series, reason: str) -> None:
+    if rows.any():
+        reasons[rows & (reasons == "")] = reason
+
+
+def _read_numbers(table: Table, column: str, reasons: pd.Series) -> NDArray[np.float64]:
+    text = table.cells[column]
+    numbers = parse_numbers(text, table.decimal)
+    if numbers.hasnans and len(wrong := unreadable(text, numbers)):
+        first = wrong[reasons[wrong.index] == ""]
+        reasons[first.index] = f"Column {column} holds '" + first + "', which is not a number"
+    return np.asarray(numbers, np.float64)
+
+
+def _read_counts(table: Table, reasons: pd.Series, notes: list[pd.DataFrame]) -> NDArray[np.uint32]:
+    columns = gray_columns(table)
+    # Value 0 takes no part in any statistic, so tables may leave it out.
+    if set(columns) | {0} != set(range(256)):
+        odd = min(set(range(1, 256)) ^ (set(columns) - {0}))
+        raise InputError(
+            f"{table.name} must have one column for each gray value, 0 to 255. Check column {odd}."
+        )
+    cells = table.cells[list(columns.values())]
+    if not all(map(pd.api.types.is_numeric_dtype, cells.dtypes)):
+        # Counts are whole, so in a table with no long fractions `1.234` and `1,234` are thousands.
+        text = cells.astype("str")
+        if not any(
+            values.str.contains(r"[.,](?:\d{1,2}|\d{4,})$|^0[.,]").any() for _, values in text.items()
+        ):
+            table = replace(
+                table, cells=text.apply(lambda values: values.str.replace("[.,]", "", regex=True))
+            )
+    arrays = {
+        gray: values.to_numpy()
+        if pd.api.types.is_numeric_dtype(values := table.cells[column])
+        else _read_numbers(table, column, reasons)
+        for gray, column in columns.items()
+    }
+    exact = all(array.dtype == np.uint32 for array in arrays.values())
+    counts = np.zeros((len(cells), 256), np.uint32)
+    invalid, blank, shares = np.zeros((3, len(cells)), bool)
+    # Turning columns into rows is several times quicker in blocks that fit the processor's cache.
+    for start in range(0, len(cells), _BLOCK_ROWS):
+        rows = slice(start, start + _BLOCK_ROWS)
+        block = np.zeros((256, len(counts[rows])), np.uint32 if exact else np.float64)
+        for gray, array in arrays.items():
+            block[gray] = array[rows]
+        if not exact:
+            invalid[rows], shares[rows] = _make_whole(block)
+        blank[rows] = np.count_nonzero(block, axis=0) < 2
+        counts[rows] = block.T
+    _exclude(reasons, invalid, "Its counts are neither whole numbers from 0 up nor percentages")
+    _exclude(reasons, blank, _NO_SIGNAL)
+    counts[(reasons != "").to_numpy()] = 0
+    if shares.any():
+        notes.append(
+            ledger.note(table.name, f"Shares were stored as counts out of {_NOMINAL_PIXELS:,} pixels.")
+        )
+    return counts
+
+
+def _make_whole(block: NDArray[np.float64]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Turn (256, images) numbers into counts, in place. Returns which are invalid, and which were shares."""
+    block[np.isnan(block)] = 0  # Counting with np.unique leaves a value that never occurs blank.
+    totals = block.sum(axis=0)
+    fractional = (block != np.rint(block)).any(axis=0)
+    shares = fractional & (totals > 0) & (totals < 101)
+    invalid = (fractional & ~shares) | (block.min(axis=0) < 0) | (block.max(axis=0) >= 2**32)
+    block[:, shares] = np.rint(block[:, shares] * _NOMINAL_PIXELS / totals[shares])
+    block[:, invalid] = 0
+    return invalid, shares
+
+
+def _read_colours(table: Table, reasons: pd.Series) -> pd.DataFrame:
+    colours = {}
+    for name, column in lab_columns(table).items():
+        values = colours[name] = _read_numbers(table, column, reasons)
+        low, high = _LAB_RANGES[name]
+        _exclude(
+            reasons, (values < low) | (values > high), f"{column} is outside {low} to {high}: not CIELAB"
+        )
+        _exclude(reasons, np.isnan(values) & (name != "lab_l"), f"{column} is blank")
+    return pd.DataFrame(colours).where(pd.Series((reasons == "").to_numpy()), axis=0)
+
+
+def _unique_names(given: pd.Series, digests: pd.Series, reasons: pd.Series) -> pd.Series:
+    """Name every row. A row that repeats both the name and the counts of another is the same image."""
+    names = given.astype("str").str.replace("\\", "/", regex=False)
+    if names.hasnans:
+        names = names.fillna("row " + pd.Series(names.index, index=names.index).astype("str").str.zfill(7))
+    if names.is_unique:
+        return names
+    repeated = pd.DataFrame({"name": names, "digest": digests}).duplicated() & digests.notna()
+    _exclude(reasons, repeated, "Repeats an earlier row")
+    taken: set[str] = set()
+    return pd.Series([unused_name(name, taken) for name in names.tolist()], index=names.index, dtype="str")

@@ -1,0 +1,139 @@
+"""Measure many files on all cores.
+
+Threads are enough, because the decoders and the networks release the interpreter. They also work
+in a script without a `__main__` guard, start at once, and die with their process.
+"""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+import cv2
+import joblib
+import numpy as np
+import pandas as pd
+
+from cohortlens.cohorts.importing import ledger
+from cohortlens.cohorts.importing.inventory import Inventory
+from cohortlens.cohorts.importing.journal import open_journal
+from cohortlens.cohorts.store import THUMBNAIL_SHAPE, Kind
+from cohortlens.imaging.fundus.supplied import MaskFiles
+from cohortlens.imaging.measure import Measurement, measure_file
+from cohortlens.progress import Progress
+
+_QUEUED_PER_THREAD = 8
+
+
+def measure_files(
+    found: pd.DataFrame,
+    roots: Sequence[Path],
+    kind: Kind,
+    *,
+    scratch: Path,
+    masks: Sequence[MaskFiles] | None = None,
+    progress: Progress,
+) -> Inventory:
+    """Measure the files in `found` (image, root, file), skipping those in the journal in `scratch`."""
+    paths = [roots[root] / file for root, file in zip(found["root"], found["file"].tolist(), strict=True)]
+    supplied = masks or [MaskFiles()] * len(paths)
+    method = f"{kind} {version('cohortlens')}"
+    stamps = [
+        _stamp(method, path, each.vessels, each.disc) for path, each in zip(paths, supplied, strict=True)
+    ]
+    waiting = {stamp: row for row, stamp in enumerate(stamps)}
+    results = _Results(len(paths), kind)
+    with open_journal(scratch) as journal:
+        for stamp, measured in journal.entries():
+            if stamp in waiting:
+                results.put(waiting.pop(stamp), measured)
+        rows, resumed = list(waiting.values()), len(paths) - len(waiting)
+        progress("Measuring images", resumed, len(paths))
+        tasks = (partial(measure_file, paths[row], kind, supplied[row]) for row in rows)
+        with _one_thread_each(kind), closing(in_parallel(tasks)) as measurements:
+            for done, (row, measured) in enumerate(zip(rows, measurements, strict=True), start=resumed + 1):
+                results.put(row, measured)
+                if not measured.reason:  # A failure may be the network drive's, so it is tried again.
+                    journal.add(stamps[row], measured)
+                progress("Measuring images", done, len(paths))
+    return results.inventory(found, roots)
+
+
+def in_parallel(tasks: Iterator[Callable[[], Measurement]]) -> Generator[Measurement, None, None]:
+    """Run tasks on every core and yield their results in order, holding only a few at a time."""
+    threads = joblib.cpu_count()  # Respects the limits of containers and cluster jobs.
+    pool = ThreadPoolExecutor(threads)
+    running: deque[Future[Measurement]] = deque()
+    try:
+        for task in tasks:
+            running.append(pool.submit(task))
+            if len(running) > _QUEUED_PER_THREAD * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class _Results:
+    """Measurements gathered into the arrays that a cohort stores."""
+
+    def __init__(self, size: int, kind: Kind) -> None:
+        self.counts = np.zeros((size, 256), np.uint32) if kind == "xray" else None
+        self.thumbnails = np.zeros((size, *THUMBNAIL_SHAPE), np.uint8)
+        self.masks = [b""] * size if kind == "fundus" else None
+        self.texts: list[dict[str, str]] = [{}] * size
+        self.values: list[dict[str, float]] = [{}] * size
+
+    def put(self, row: int, measured: Measurement) -> None:
+        self.texts[row] = {"reason": measured.reason, **measured.header}
+        if measured.reason:
+            return
+        self.texts[row]["digest"] = measured.digest
+        self.thumbnails[row].flat = np.frombuffer(measured.thumbnail, np.uint8)
+        if self.counts is not None:
+            self.counts[row] = np.frombuffer(measured.counts, np.uint32)
+        if self.masks is not None:
+            self.masks[row], self.values[row] = measured.masks, dict(measured.values)
+
+    def inventory(self, found: pd.DataFrame, roots: Sequence[Path]) -> Inventory:
+        texts = pd.DataFrame(self.texts)
+        texts = texts.reindex(columns=sorted({*texts.columns, "reason", "digest"})).astype("str")
+        return Inventory(
+            found=found.join(texts),
+            roots=tuple(roots),
+            counts=self.counts,
+            thumbnails=self.thumbnails,
+            measurements=None if self.masks is None else pd.DataFrame(self.values, dtype="float64"),
+            masks=self.masks,
+            notes=ledger.joined([]),
+        )
+
+
+def _stamp(method: str, *paths: Path | None) -> str:
+    """Change whenever a file, or the way it is measured, does."""
+    states = []
+    for path in filter(None, paths):
+        try:
+            status = path.stat()
+            states.append(f"{str(path)!a} {status.st_size} {status.st_mtime_ns}")
+        except OSError:
+            states.append(ascii(str(path)))
+    return " ".join([method, *states])
+
+
+@contextmanager
+def _one_thread_each(kind: Kind) -> Iterator[None]:
+    """Keep the libraries from starting threads of their own under each of ours."""
+    with ExitStack() as restore:
+        restore.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(1)
+        if kind == "fundus":
+            import torch
+
+            restore.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        yield

@@ -1,0 +1,124 @@
+"""Match the names in a table to images: by path, by file name, or by stem."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+UNMATCHED = -1
+AMBIGUOUS = -2
+IMAGE_SUFFIX = re.compile(
+    r"\.(?:png|jpe?g|jfif|tiff?|dcm|dicom|ima|bmp|webp|jp2|ppm|pgm|gif)$", re.IGNORECASE
+)
+
+Parts = tuple[str, ...]
+
+
+def clean_path(text: str) -> str:
+    """Spell a path one way, whichever system wrote it."""
+    parts = unicodedata.normalize("NFC", text).replace("\\", "/").split("/")
+    return "/".join(part for part in parts if part not in ("", ".", ".."))
+
+
+def loose_id(text: str) -> str:
+    """Undo what spreadsheets do to ids: `007`, `7` and `7.0` are all `7`."""
+    number = re.fullmatch(r"0*(\d+?)(?:[.,]0+)?", text)
+    return number[1] if number else text.casefold()
+
+
+def _stem(path: str) -> str:
+    return IMAGE_SUFFIX.sub("", path).casefold()
+
+
+def _number(path: str) -> str:
+    folder, slash, name = _stem(path).rpartition("/")
+    return folder + slash + loose_id(name)
+
+
+# From the strictest reading of a name to the most forgiving.
+_SPELLINGS: tuple[Callable[[str], str], ...] = (str, str.casefold, _stem, _number)
+
+
+def match_images(values: pd.Series, images: Iterable[str]) -> NDArray[np.intp]:
+    """Return, for each value, its position in `images`, or else UNMATCHED or AMBIGUOUS.
+
+    A value may be the image's path, the end of it, or a longer path that ends with it. Letter case,
+    the extension and leading zeros are ignored only for values that match nothing otherwise.
+    """
+    index = pd.Index(images, dtype="str")
+    if index.is_unique and (exact := index.get_indexer(values)).min(initial=0) >= 0:
+        return np.asarray(exact, np.intp)
+    paths = index.tolist()
+    codes, distinct = pd.factorize(values)
+    names = [clean_path(value) for value in distinct.tolist()]
+    found = np.full(len(names) + 1, UNMATCHED, np.intp)  # Missing values have code -1: the last.
+    for moved in (False, True):
+        # Folders that disagree are a sign of a moved collection only if they never agree.
+        if moved and any("/" in names[name] for name in np.flatnonzero(found >= 0)):
+            break
+        for spell in _SPELLINGS:
+            waiting = np.flatnonzero(found[:-1] == UNMATCHED)
+            taken = set(found[found >= 0].tolist())
+            if len(waiting) and len(taken) < len(paths):
+                spelled = [tuple(spell(names[name]).split("/")) for name in waiting]
+                matches = _match([tuple(spell(path).split("/")) for path in paths], spelled, moved=moved)
+                found[waiting] = [UNMATCHED if match in taken else match for match in matches]
+    return found[codes]
+
+
+def _match(paths: Sequence[Parts], names: Sequence[Parts], *, moved: bool) -> list[int]:
+    whole = _index(enumerate(paths))
+    endings: dict[int, dict[Parts, int]] = {}
+
+    def ending_with(end: Parts) -> int:
+        if len(end) not in endings:
+            endings[len(end)] = _index((row, path[-len(end) :]) for row, path in enumerate(paths))
+        return endings[len(end)].get(end, UNMATCHED)
+
+    def find(name: Parts) -> tuple[int, bool]:
+        for start in range(len(name)):
+            match = whole.get(name[start:], UNMATCHED)
+            if match == UNMATCHED and (moved or start == 0):
+                match = ending_with(name[start:])
+            if match != UNMATCHED:
+                return match, start > 0
+        return UNMATCHED, False
+
+    results = {name: find(name) for name in names}
+    claims = Counter(match for match, _ in results.values())
+    # a/1.png and b/1.png cannot both be the one 1.png that is here.
+    return [
+        AMBIGUOUS if match >= 0 and shortened and claims[match] > 1 else match
+        for match, shortened in map(results.__getitem__, names)
+    ]
+
+
+def _index(entries: Iterable[tuple[int, Parts]]) -> dict[Parts, int]:
+    index: dict[Parts, int] = {}
+    for row, key in entries:
+        index[key] = AMBIGUOUS if key in index else row
+    return index
+
+
+def stems(paths: pd.Series) -> pd.Series:
+    """Return the most forgiving spelling of each file name, to screen many columns quickly."""
+    names = paths.str.replace(r"^.*[/\\]", "", regex=True).str.lower()
+    names = names.str.replace(IMAGE_SUFFIX.pattern, "", regex=True)
+    return names.str.replace(r"^0*(\d+?)(?:[.,]0+)?$", r"\1", regex=True)
+
+
+def match_ids(values: pd.Series, ids: pd.Series) -> pd.Series:
+    """Spell each patient or study id as `ids` does. Those that are not among them stay as they are."""
+    known = set(ids.dropna().unique().tolist())
+    given = set(values.dropna().unique().tolist())
+    if given <= known or known <= given:
+        return values
+    free = sorted(known - given)
+    spellings = _index((row, (loose_id(text),)) for row, text in enumerate(free))
+    matches = {text: spellings.get((loose_id(text),), UNMATCHED) for text in given - known}
+    respelled = {text: free[match] for text, match in matches.items() if match >= 0}
+    return values.map(respelled).astype("str").fillna(values)

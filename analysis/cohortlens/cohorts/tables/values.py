@@ -1,0 +1,136 @@
+"""Turn a column of text into an attribute: numbers, or groups with one spelling each."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from cohortlens.cohorts.grouping import FEW_VALUES
+from cohortlens.cohorts.tables.matching import loose_id
+from cohortlens.cohorts.tables.numbers import DecimalMark, parse_number, parse_numbers, unreadable
+from cohortlens.cohorts.tables.vocabulary import RACE_PATTERNS, SPELLINGS, WORDS, plain
+
+OLDEST_AGE = 120
+_YEARS_PER_UNIT = {"y": 1, "m": 1 / 12, "w": 7 / 365.25, "d": 1 / 365.25}
+_AGE = re.compile(
+    r"(?P<over>>=?|≥)?\s*(?P<number>[\d.,]+)\s*\+?\s*"
+    r"(?P<unit>y|yo|yrs?|years?(?: old)?|m|mos?|months?|w|wks?|weeks?|d|days?)?\.?",
+    re.IGNORECASE,
+)
+_UNIT = r"(?i)\s*(kvp?|mas|kg/m(2|²|\^2))$"
+_NEGATION = re.compile(r"\b(?:non|not)[- ]?(?:hispanic|latin[oaxe]|white|black)(?:(?: or |/)latin[oaxe]\b)?")
+# A few typing slips do not make a measurement into a set of groups.
+_MOSTLY = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A column as float64 or text, and the cells that were set to missing, each with its reason."""
+
+    values: pd.Series
+    rejected: pd.Series = field(default_factory=lambda: pd.Series(dtype="str"))
+
+
+def read_column(text: pd.Series, *, role: str | None = None, decimal: DecimalMark = ".") -> Reading:
+    """Interpret a column by its role, or by its content if it has none."""
+    if pd.api.types.is_numeric_dtype(text):
+        return Reading(text.astype("float64"))
+    if plain(role or str(text.name)) not in WORDS["places"]:
+        text = text.mask(text == "NA")
+    if role in ("patient", "study"):
+        return Reading(_read_ids(text))
+    if role in SPELLINGS:
+        spellings = SPELLINGS[role]
+        known = recode(text, lambda value: _spelled(value, spellings))
+        return Reading(merge_spellings(known))
+    if role == "age":
+        return _read_ages(text, decimal)
+    if role in ("kvp", "exposure", "bmi"):
+        text = text.str.replace(_UNIT, "", regex=True)
+    elif role is not None or _looks_like_ids(text):
+        return Reading(merge_spellings(text))
+    numbers = parse_numbers(text, decimal)
+    return _numbers_if_mostly(text, numbers, expected=role is not None)
+
+
+def recode(text: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
+    """Apply `change` once to each distinct value of a text column."""
+    codes, distinct = pd.factorize(text)
+    changed = pd.array([change(value) for value in distinct.tolist()], dtype="str")
+    return pd.Series(changed.take(codes, allow_fill=True), index=text.index, name=text.name)
+
+
+def merge_spellings(text: pd.Series) -> pd.Series:
+    """Give values that differ only in case or spacing their commonest spelling."""
+    counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    commonest: dict[str, str] = {}
+    merged = {}
+    for value in counts.index.tolist():
+        tidy = " ".join(unicodedata.normalize("NFC", value).split())
+        merged[value] = commonest.setdefault(tidy.casefold(), tidy)
+    return recode(text, merged.__getitem__)
+
+
+def race_group(spelling: str) -> str | None:
+    """Suggest the group for a self-reported race: None if unknown or refused, itself if unfamiliar."""
+    text = _NEGATION.sub(" ", spelling.casefold().replace("_", " ")).strip(" ,/-")
+    groups = [group for group, pattern in RACE_PATTERNS.items() if pattern.search(text)]
+    if not text.strip(" ,/-") and plain(spelling):
+        return spelling  # "Non-Hispanic" says something, but names no group.
+    named = [group for group in groups if group]
+    if not named:
+        return None if groups else spelling
+    return named[0] if len(named) == 1 or named[0] == "Hispanic" else "Multiple"
+
+
+def _spelled(value: str, spellings: Mapping[str, str]) -> str | None:
+    key = plain(value)
+    if key in WORDS["unknown"]:
+        return None
+    return spellings.get(key, loose_id(value) if value[0].isdigit() else value)
+
+
+def _read_ids(text: pd.Series) -> pd.Series:
+    text = text.mask(text.str.lower().isin((*WORDS["placeholder_ids"], "-", "?")))
+    # A column of whole numbers with gaps comes out of pandas as 7.0.
+    if text.dropna().str.fullmatch(r"\d+([.,]0)?").all():
+        return text.str.replace(r"[.,]0$", "", regex=True)
+    return text
+
+
+def _looks_like_ids(text: pd.Series) -> bool:
+    """Leading zeros and very long digit strings would not survive as numbers."""
+    return bool(text.str.fullmatch(r"0\d+|\d{16,}").any())
+
+
+def _read_ages(text: pd.Series, decimal: DecimalMark) -> Reading:
+    years = parse_numbers(text, decimal)
+    written = text[text.notna() & years.isna()]
+    in_years = {value: _age_in_years(value, decimal) for value in written.unique()}
+    years = years.fillna(written.map(in_years).astype("float64"))
+    reading = _numbers_if_mostly(text, years, expected=True)
+    if not pd.api.types.is_numeric_dtype(reading.values):
+        return reading
+    impossible = (years < 0) | (years > OLDEST_AGE)
+    reasons = "'" + text[impossible] + f"' is not an age from 0 to {OLDEST_AGE} years"
+    return Reading(years.mask(impossible), pd.concat([reading.rejected, reasons]))
+
+
+def _age_in_years(text: str, decimal: DecimalMark) -> float:
+    """Read DICOM's `058Y` and `006M`, `3 weeks`, and the `>89` of de-identified tables."""
+    if not (age := _AGE.fullmatch(text)):
+        return math.nan
+    unit = (age["unit"] or "y")[0].lower()
+    return (parse_number(age["number"], decimal) + (age["over"] == ">")) * _YEARS_PER_UNIT[unit]
+
+
+def _numbers_if_mostly(text: pd.Series, numbers: pd.Series, *, expected: bool) -> Reading:
+    wrong = unreadable(text, numbers)
+    share = numbers.count() / max(1, numbers.count() + len(wrong))
+    measured = share >= 0.5 if expected else share >= _MOSTLY and numbers.nunique() > FEW_VALUES
+    if share == 1 or measured:
+        return Reading(numbers, "'" + wrong + "' is not a number")
+    return Reading(merge_spellings(text))
