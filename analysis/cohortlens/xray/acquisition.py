@@ -46,8 +46,8 @@ def acquisition_attributes(sample: Sample) -> tuple[str, ...]:
 def measure_tie(
     sample: Sample, attribute: str, other: str, *, permutations: int = 999, seed: int = 0
 ) -> Tie | None:
-    """How `other` is spread over the groups of `attribute`, one image per patient; None if either is constant."""
-    groups, values = sample.groups(attribute), _commonest_values(sample, other)
+    """How `other` is spread over the groups of `attribute`, by patient; None if either is constant."""
+    groups, values = sample.groups(attribute), commonest_values(sample, other)
     first = sample.first_of_each_patient((groups.notna() & values.notna()).to_numpy())
     groups, values = (column.iloc[first].cat.remove_unused_categories() for column in (groups, values))
     if min(len(groups.cat.categories), len(values.cat.categories)) < 2:
@@ -94,7 +94,7 @@ def describe_tie(by: str, tie: Tie) -> str:
     return f"The groups also differ in {tie.attribute}, which may explain a difference: {tie.example}."
 
 
-def _commonest_values(sample: Sample, attribute: str) -> pd.Series:
+def commonest_values(sample: Sample, attribute: str) -> pd.Series:
     """An attribute as groups, its rarest values merged where there are too many, as with devices."""
     values = sample.values(attribute)
     if not isinstance(values.dtype, pd.CategoricalDtype) or values.nunique() <= MOST_GROUPS:

@@ -105,20 +105,29 @@ def strongest_ranges(
         alike = free & (np.convolve(pattern[:, peak] @ pattern, SMOOTHING, mode="same") > 0)
         start, stop = _run_around(peak, alike & (smooth >= SHOULDER * smooth[peak]))
         effects = fit.effects[:, start:stop].sum(axis=1)
+        higher, lower = extreme_groups(effects, fit.residuals.design.sizes)
         ranges.append(
             GrayRange(
                 low=int(GRAYS[start]),
                 high=int(GRAYS[stop - 1]),
                 f=float(f[peak]),
                 p_adjusted=float(p_adjusted[peak]),
-                higher=names[int(effects.argmax())],
-                lower=names[int(effects.argmin())],
-                difference=float(np.ptp(effects)),
+                higher=names[higher],
+                lower=names[lower],
+                difference=float(effects[higher] - effects[lower]),
             )
         )
         # The slopes of this peak are not a finding of their own.
         free[slice(*_run_around(peak, alike & (smooth >= SHOULDER / 3 * smooth[peak])))] = False
     return tuple(ranges)
+
+
+def extreme_groups(means: NDArray[np.float64], sizes: NDArray[np.intp]) -> tuple[int, int]:
+    """The higher and the lower of the two groups whose means are the most standard errors apart."""
+    gaps = (means[:, None] - means) / np.sqrt(1 / sizes[:, None] + 1 / sizes)
+    np.fill_diagonal(gaps, -np.inf)
+    higher, lower = np.unravel_index(gaps.argmax(), gaps.shape)
+    return int(higher), int(lower)
 
 
 def _run_around(index: int, inside: NDArray[np.bool_]) -> tuple[int, int]:

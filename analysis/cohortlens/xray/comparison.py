@@ -18,6 +18,8 @@ from cohortlens.xray.acquisition import acquisition_ties, describe_tie
 from cohortlens.xray.ppi import sample_ppi
 
 FEWEST_IN_GROUP = 2
+THIN_GROUP = 30
+"""Two groups smaller than this miss a difference of half a standard deviation more often than not."""
 FEWEST_ARRANGEMENTS = 100
 """With fewer ways to deal the labels, no p-value can fall under 0.01."""
 GPU_FROM_PATIENTS = 50_000
@@ -55,6 +57,12 @@ class Basis:
     def tested(self) -> tuple[str, ...]:
         """The names of the groups that take part, in the order of their codes."""
         return tuple(group.name for group in self.groups if not group.reason)
+
+    @property
+    def too_few(self) -> bool:
+        """Whether finding nothing would only mean "too few patients to tell"."""
+        sizes = sorted(group.n_patients for group in self.groups if not group.reason)
+        return self.thin or sizes[-2] < THIN_GROUP
 
 
 @dataclass(frozen=True)

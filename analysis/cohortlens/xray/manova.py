@@ -11,7 +11,7 @@ import pandas as pd
 from cohortlens.cohorts.sample import Sample
 from cohortlens.errors import InputError, NotEstimable
 from cohortlens.progress import Progress, silent
-from cohortlens.stats.correction import holm, permutations_for
+from cohortlens.stats.correction import ALPHA, holm, permutations_for
 from cohortlens.stats.linear import Fit
 from cohortlens.stats.manova import pillai_p_value, pillai_test, whitener
 from cohortlens.stats.permutation import PERMUTATIONS
@@ -135,7 +135,7 @@ def run_test(
     p = math.nan
     if permutations:
         p = pillai_p_value(fit, whiten, permutations=permutations, seed=seed, progress=progress)
-    note = "Too few patients to tell, unless p is small." if basis.thin else ""
+    note = "Too few patients to tell." if basis.too_few and not p <= ALPHA else ""
     return ManovaTest(basis.n_patients, basis.n_images, bins, **asdict(test), p=p, note=note)
 
 
