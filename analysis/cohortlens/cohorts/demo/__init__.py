@@ -1,0 +1,1 @@
+"""Simulated cohorts with known effects, drawn from two photographs that installed packages ship."""
