@@ -37,7 +37,9 @@ class Scale:
     n_images: int
 
     def __post_init__(self) -> None:
-        if not (self.name.strip() and self.name.isprintable() and self.fitted_on.isprintable()):
+        if not self.name.strip():
+            raise InputError("Give the scale a name.")
+        if not (self.name.isprintable() and self.fitted_on.isprintable()):
             raise InputError("A scale's name and description must be one line of text.")
         numbers = (*self.centre, *self.axis, *self.cuts, self.variance_share, self.n_images)
         if (len(self.centre), len(self.axis), len(self.cuts)) != (2, 2, 4) or not np.isfinite(numbers).all():

@@ -60,7 +60,7 @@ def choose_scale(cohorts: Sequence[Cohort], name: str | None) -> Scale:
                     colours["lab_a"],
                     colours["lab_b"],
                     name=f"fitted on {cohort.name}",
-                    fitted_on=f"all {kept} photographs of {cohort.name}",
+                    fitted_on=f"{kept} photographs of {cohort.name}",
                 )
     return UNFITTED
 

@@ -58,19 +58,14 @@ def find_field(rgb: NDArray[np.uint8]) -> Field:
     )
 
 
-def crop(image: NDArray[np.uint8], *, left: float, top: float, side: float, size: int) -> NDArray[np.uint8]:
-    """Cut a square (in shares of the width) out of an image, padded with black, at `size` px."""
-    height, width = image.shape[:2]
-    zoom = size / (side * width)
-    scaled = resize(image, max(1, round(width * zoom)), max(1, round(height * zoom)))
-    shift = np.array([[1, 0, -round(left * size / side)], [0, 1, -round(top * size / side)]])
-    square = cv2.warpAffine(scaled, shift.astype(np.float64), (size, size), flags=cv2.INTER_NEAREST)
-    return np.asarray(square, dtype=np.uint8)
-
-
 def crop_to_field(image: NDArray[np.uint8], field: Field, size: int) -> NDArray[np.uint8]:
-    """Cut the field's square out of a photograph, or out of a mask that covers it."""
-    return crop(image, left=field.left, top=field.top, side=field.side, size=size)
+    """Cut the field's square out of a photograph or its mask, at `size` px, padded with black."""
+    height, width = image.shape[:2]
+    zoom = size / (field.side * width)
+    scaled = resize(image, max(1, round(width * zoom)), max(1, round(height * zoom)))
+    left, top = (round(edge * size / field.side) for edge in (field.left, field.top))
+    shift = np.array([[1, 0, -left], [0, 1, -top]], np.float64)
+    return np.asarray(cv2.warpAffine(scaled, shift, (size, size), flags=cv2.INTER_NEAREST), np.uint8)
 
 
 def field_mask(field: Field, size: int) -> NDArray[np.bool_]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cohortlens.errors import InputError
 
-MOST_STRICT = 3.0
+MOST_STRICT = 2.0
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from cohortlens.imaging.fundus.field import crop
-
 VESSEL_COLOUR = (0, 200, 255)
 DISC_COLOUR = (90, 255, 160)
 _SQUARE = np.ones((3, 3), np.uint8)
@@ -68,21 +66,17 @@ def decode_masks(packed: bytes) -> Masks:
     return Masks(labels > 0, labels == 2, labels == 3, *json.loads(image.info["square"]))
 
 
-def field_picture(rgb: NDArray[np.uint8], packed: bytes, *, size: int) -> NDArray[np.uint8]:
-    """The photograph cropped to its field, (size, size, 3)."""
-    masks = decode_masks(packed)
-    return crop(rgb, left=masks.left, top=masks.top, side=masks.side, size=size)
+def draw_masks(rgb: NDArray[np.uint8], packed: bytes) -> NDArray[np.uint8]:
+    """The photograph, at any size, with vessels and disc tinted and all else that was left out darkened."""
+    masks, (height, width) = decode_masks(packed), rgb.shape[:2]
+    zoom = masks.side * width / len(masks.inside)
+    offset = (zoom - 1) / 2
+    place = np.array([[zoom, 0, masks.left * width + offset], [0, zoom, masks.top * width + offset]])
 
+    def cover(mask: NDArray[np.bool_]) -> NDArray[np.float32]:
+        return np.asarray(cv2.warpAffine(mask.astype(np.float32), place, (width, height)))[..., None]
 
-def masks_picture(rgb: NDArray[np.uint8], packed: bytes, *, size: int) -> NDArray[np.uint8]:
-    """`field_picture` with the vessels and the disc tinted, and all else that was left out darkened."""
-    masks = decode_masks(packed)
-    picture = field_picture(rgb, packed, size=size).astype(np.float32)
-    for mask, colour, opacity in (
-        (~masks.background(), (0, 0, 0), 0.55),
-        (masks.vessels, VESSEL_COLOUR, 0.8),
-        (masks.disc, DISC_COLOUR, 0.6),
-    ):
-        share = opacity * cv2.resize(mask.astype(np.float32), (size, size))[..., None]
-        picture += share * (np.array(colour, np.float32) - picture)
+    picture = rgb * (0.45 + 0.55 * cover(masks.background()))
+    for mask, colour, opacity in ((masks.vessels, VESSEL_COLOUR, 0.8), (masks.disc, DISC_COLOUR, 0.6)):
+        picture += opacity * cover(mask) * (np.array(colour, np.float32) - picture)
     return np.asarray(picture.round(), np.uint8)

@@ -46,7 +46,7 @@ class FundusValues(Quality, Colour):
 
 @dataclass(frozen=True)
 class FundusMeasurement:
-    """`masks` is for `decode_masks` and `masks_picture`."""
+    """`masks` is for `decode_masks` and `draw_masks`."""
 
     values: FundusValues
     masks: bytes
