@@ -9,6 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortlens.cohorts.grouping import as_groups, format_number
+from cohortlens.cohorts.scales import open_scale
+from cohortlens.cohorts.scoring import score_eyes
 from cohortlens.cohorts.selection import Selection
 from cohortlens.cohorts.store import Cohort, open_cohort
 from cohortlens.errors import InputError
@@ -58,8 +60,6 @@ def open_pool(selection: Selection) -> Pool:
     parts = [(cohort.key, cohort.name, cohort.fingerprint) for cohort in cohorts]
     scale = None
     if selection.scale and any(cohort.kind == "fundus" for cohort in cohorts):
-        from cohortlens.cohorts.scales import open_scale
-
         scale = open_scale(selection.scale).fingerprint
     fingerprint = repr((parts, selection.shared_patients, scale, selection.strictness))
     return _build(_Request(fingerprint, cohorts, selection))
@@ -72,8 +72,6 @@ def _build(request: _Request) -> Pool:
     attributes = ["cohort", *(name for cohort in cohorts for name in cohort.attributes)]
     scale = None
     if fundus := [index for index, cohort in enumerate(cohorts) if cohort.kind == "fundus"]:
-        from cohortlens.cohorts.scoring import score_eyes
-
         scores = score_eyes(
             [cohorts[index] for index in fundus], scale=selection.scale, strictness=selection.strictness
         )

@@ -147,13 +147,18 @@ def select(selection: Selection) -> Sample:
         if 0 < lateral.sum() < keep.sum():
             keep &= ~lateral
             notes.append(f"{lateral.sum():,} lateral views are left out; filter on view to include them.")
+    if equalised := [cohort.name for cohort in pool.cohorts if cohort.equalised]:
+        note = (
+            f"The images of {', '.join(equalised)} are histogram-equalised: gray is a rank within each image."
+        )
+        if len(equalised) < len(pool.cohorts) and "cohort" not in conditions:
+            keep &= ~pool.rows["cohort"].isin(equalised).to_numpy()
+            note += (
+                " They are left out here; add a filter on cohort to pool them with the others all the same."
+            )
+        notes.append(note)
     if unnamed := int((pool.rows["patient"].isna().to_numpy() & keep).sum()):
         notes.append(f"{unnamed:,} images have no patient id, so each counts as its own patient.")
-    if equalised := [cohort.name for cohort in pool.cohorts if cohort.equalised]:
-        notes.append(
-            f"The images of {', '.join(equalised)} are histogram-equalised: gray there is a rank within the "
-            "image, and cannot be compared with gray in other cohorts."
-        )
     return Sample(selection, pool, np.flatnonzero(keep), by, tuple(notes))
 
 

@@ -1,0 +1,113 @@
+"""Each group's mean histogram, with its uncertainty."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cohortlens.cohorts.sample import Sample
+from cohortlens.errors import InputError, NotEstimable
+from cohortlens.xray.ppi import GRAYS, percent_per_image
+
+MOST_EXAMPLES = 200
+RANGE_WIDTH = 25
+_BLOCK_ROWS = 512
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Percent per image at gray values 1-255, with a pointwise 95% interval (NaN for one patient)."""
+
+    mean: NDArray[np.float64]
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class GroupCurve:
+    name: str
+    n_patients: int
+    mean: NDArray[np.float64]
+    variance_of_mean: NDArray[np.float64]
+    examples: NDArray[np.intp]
+    """Positions of some of the group's images, in random order."""
+
+    def curve(self) -> Curve:
+        return _with_interval(self.mean, self.variance_of_mean, np.full(len(GRAYS), self.n_patients - 1.0))
+
+    def minus(self, other: "GroupCurve") -> Curve:
+        """The difference from another group, with Welch's interval."""
+        variance = self.variance_of_mean + other.variance_of_mean
+        with np.errstate(divide="ignore", invalid="ignore"):
+            df = variance**2 / sum(
+                group.variance_of_mean**2 / (group.n_patients - 1) for group in (self, other)
+            )
+        return _with_interval(self.mean - other.mean, variance, np.nan_to_num(df, nan=1))
+
+
+@dataclass(frozen=True)
+class MeanCurves:
+    groups: tuple[GroupCurve, ...]
+    n_missing: int
+    """Patients left out because their group is not known."""
+
+    @property
+    def n_patients(self) -> int:
+        return sum(group.n_patients for group in self.groups)
+
+    def reference(self, name: str | None = None) -> GroupCurve:
+        """The named group, or else the largest."""
+        if name is None:
+            return max(self.groups, key=lambda group: group.n_patients)
+        for group in self.groups:
+            if group.name == name:
+                return group
+        raise InputError(f"No selected patient is in the reference group {name!r}. Choose another.")
+
+    def widest_gap(self) -> tuple[int, int]:
+        """The run of `RANGE_WIDTH` gray values whose share of pixels differs most between the groups."""
+        shares = np.array([np.convolve(group.mean, np.ones(RANGE_WIDTH), "valid") for group in self.groups])
+        start = int(np.argmax(np.ptp(shares, axis=0) if len(shares) > 1 else shares[0]))
+        return int(GRAYS[start]), int(GRAYS[start + RANGE_WIDTH - 1])
+
+
+def mean_curves(sample: Sample, *, seed: int = 0) -> MeanCurves:
+    """Average the histograms of each group, on the same one image per patient that the tests use."""
+    groups = sample.groups()
+    codes = groups.cat.codes.to_numpy()
+    first = sample.first_of_each_patient(codes >= 0)
+    if not len(first):
+        raise NotEstimable(f"No selected image has a known {sample.by}. Compare by another attribute.")
+    rng = np.random.default_rng(seed)
+    curves = []
+    for code, name in enumerate(groups.cat.categories):
+        if len(members := first[codes[first] == code]):
+            examples = rng.choice(members, min(len(members), MOST_EXAMPLES), replace=False)
+            curves.append(GroupCurve(name, len(members), *_moments(sample, members), examples))
+    return MeanCurves(tuple(curves), len(sample.first_of_each_patient()) - len(first))
+
+
+def share_in_range(counts: NDArray[np.uint32], low: int, high: int) -> NDArray[np.float64]:
+    """The percentage of each image's pixels from `low` to `high`, on the same footing as the curves."""
+    return np.asarray(percent_per_image(counts)[:, max(low, 1) - 1 : high].sum(axis=1))
+
+
+def _moments(sample: Sample, members: NDArray[np.intp]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The mean and its variance, summed in blocks that fit the processor's cache."""
+    sums, squares, n = np.zeros(len(GRAYS)), np.zeros(len(GRAYS)), len(members)
+    for start in range(0, n, _BLOCK_ROWS):
+        percent = percent_per_image(sample.counts(members[start : start + _BLOCK_ROWS]))
+        sums += percent.sum(axis=0)
+        squares += np.einsum("ij,ij->j", percent, percent)
+    if n == 1:
+        return sums, np.full(len(GRAYS), np.nan)
+    return sums / n, np.maximum(squares - sums**2 / n, 0) / (n - 1) / n
+
+
+def _with_interval(
+    mean: NDArray[np.float64], variance: NDArray[np.float64], df: NDArray[np.float64]
+) -> Curve:
+    from scipy.special import stdtrit
+
+    margin = stdtrit(df, 0.975) * np.sqrt(variance)
+    return Curve(mean, mean - margin, mean + margin)

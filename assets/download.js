@@ -1,0 +1,49 @@
+// Downloads a card's files as the view stands on screen: its gray range, window and zoom.
+(() => {
+  function address(link) {
+    const card = link.closest(".view");
+    const url = new URL(link.href);
+    const onScreen = window.dash_clientside.viewer.parameters();
+    for (const name of ["gray", "window", "paint", "region"]) {
+      url.searchParams.delete(name);
+      onScreen.getAll(name).forEach((value) => url.searchParams.append(name, value));
+    }
+    for (const { name, value } of card.querySelectorAll(".menu select")) url.searchParams.set(name, value);
+    const plot = card.querySelector(".js-plotly-plot");
+    for (const [name, axis] of Object.entries(plot?.layout ?? {})) {
+      const fixed = /^[xy]axis\d*$/.test(name) && axis.autorange === false && !axis.fixedrange;
+      if (fixed) url.searchParams.append("zoom", `${name}=${axis.range.toSorted((a, b) => a - b).join("..")}`);
+    }
+    return url;
+  }
+
+  /** For a server without Chrome: it lays the figure out, and this browser draws it. */
+  async function drawHere(url, format) {
+    url.pathname = url.pathname.replace(/\w+$/, "json");
+    const figure = await (await fetch(url)).json();
+    const { width, height } = figure.layout;
+    const scale = format === "png" ? Number(url.searchParams.get("dpi")) / 96 : 1;
+    return Plotly.toImage(figure, { format, width, height, scale });
+  }
+
+  const save = (href, download) => Object.assign(document.createElement("a"), { href, download }).click();
+
+  document.addEventListener("click", async (event) => {
+    for (const menu of document.querySelectorAll(".download-menu[open]")) menu.open = menu.contains(event.target);
+    const link = event.target.closest("a.download");
+    if (!link) return;
+    event.preventDefault();
+    const status = link.closest(".menu").querySelector(".download-status");
+    const url = address(link);
+    const [, view, format] = url.pathname.match(/([^/]+)\/\w+\.(\w+)$/);
+    status.textContent = "Preparing…";
+    const response = await fetch(url);
+    status.textContent = response.ok ? "" : await response.text();
+    if (response.ok) {
+      const name = response.headers.get("Content-Disposition").match(/filename="?([^";]+)/)[1];
+      save(URL.createObjectURL(await response.blob()), name);
+    } else if (response.status === 503 && ["svg", "png"].includes(format)) {
+      save(await drawHere(url, format), `${view}.${format}`);
+    }
+  });
+})();

@@ -1,0 +1,63 @@
+"""Keep results on disk until the cohort, the selection or the code changes."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import diskcache
+from filelock import FileLock
+
+import cohortlens
+from cohortlens.paths import cache_folder
+from cohortlens_app.catalogue import codec
+
+SIZE_LIMIT = 4 * 2**30
+
+
+class _BytesOnly(diskcache.Disk):  # type: ignore[misc]
+    """Refuses the rows that diskcache would unpickle."""
+
+    def fetch(self, mode: int, filename: str | None, value: object, read: bool) -> Any:
+        if mode == diskcache.core.MODE_PICKLE:
+            raise OSError("The cache holds bytes only.")
+        return super().fetch(mode, filename, value, read)
+
+    def get(self, key: object, raw: bool) -> Any:
+        return super().get(key, raw=True)
+
+
+@cache
+def code_version() -> str:
+    """A digest of the code that computes results."""
+    digest = hashlib.sha256()
+    for folder in (Path(cohortlens.__file__).parent, Path(__file__).parent):
+        for path in sorted(folder.rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def _open() -> diskcache.Cache:
+    return diskcache.Cache(cache_folder() / "results", disk=_BytesOnly, size_limit=SIZE_LIMIT)
+
+
+def cached(key: str) -> Any | None:
+    """The stored result, if there is one."""
+    with _open() as store:
+        content = store.get(key)
+    return None if content is None else codec.loads(content)
+
+
+def remember(key: str, compute: Callable[[], object]) -> Any:
+    """The stored result, computed first if need be. Equal requests at one time compute it once."""
+    if (result := cached(key)) is not None:
+        return result
+    with FileLock(cache_folder() / "locks" / key):
+        if (result := cached(key)) is not None:
+            return result
+        result = compute()
+        content = codec.dumps(result)
+        with _open() as store:
+            store.set(key, content)
+        return result

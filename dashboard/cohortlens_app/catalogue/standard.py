@@ -1,0 +1,29 @@
+"""The analyses that every cohort gets unasked."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cohortlens.cohorts.sample import select
+from cohortlens.errors import InputError
+from cohortlens.progress import Progress
+from cohortlens_app.catalogue.entry import AnyAnalysis
+from cohortlens_app.catalogue.index import analyses
+from cohortlens_app.catalogue.options import Query
+from cohortlens_app.catalogue.query import read_selection
+from cohortlens_app.catalogue.study import Study
+
+
+def standard_results(
+    query: Query, progress: Progress
+) -> Iterator[tuple[AnyAnalysis, tuple[Study, Any] | str]]:
+    """Each standard analysis for these kinds of cohort, with its study and result or the reason for none."""
+    kinds = {cohort.kind for cohort in select(read_selection(query)).cohorts}
+    fitting = [analysis for analysis in analyses() if analysis.standard and kinds <= set(analysis.kinds)]
+    # What pages open on comes first.
+    for analysis in sorted(fitting, key=lambda analysis: analysis.pace != "instant"):
+        progress(analysis.summary.rstrip("."), 0, 0)
+        try:
+            study = Study.from_query(analysis, query)
+            yield analysis, (study, study.result(progress))
+        except InputError as error:
+            yield analysis, str(error)

@@ -1,0 +1,29 @@
+"""The `cohortlens` command. Commands import what they need when they run, so that `--help` is quick."""
+
+import argparse
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+from cohortlens.errors import InputError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="cohortlens",
+        description="See what a medical imaging cohort gives away about its patients, and where a model will fail.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in pkgutil.iter_modules(__path__, f"{__name__}."):
+        if register := getattr(importlib.import_module(module.name), "register", None):
+            register(commands)
+    parsed = parser.parse_args(arguments)
+    try:
+        parsed.run(parsed)
+    except (InputError, OSError) as error:
+        print(f"cohortlens: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

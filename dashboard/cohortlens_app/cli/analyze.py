@@ -1,0 +1,110 @@
+"""`analyze`: any analysis of the catalogue, with its options as flags."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+from cohortlens.errors import InputError, NotEstimable
+from cohortlens_app.cli.flags import add_flags, given_flags
+from cohortlens_app.cli.terminal import print_table, progress_bar
+
+if TYPE_CHECKING:
+    from cohortlens_app.catalogue.entry import AnyAnalysis
+    from cohortlens_app.catalogue.study import Study
+
+
+def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    # The catalogue is slow to load, so its flags are read by a second parser.
+    parser = commands.add_parser(
+        "analyze", help="run an analysis; alone, it lists them", add_help=False, prefix_chars="\0"
+    )
+    parser.add_argument("words", nargs=argparse.REMAINDER)
+    parser.set_defaults(run=_analyze)
+
+
+def _analyze(arguments: argparse.Namespace) -> None:
+    from cohortlens_app.catalogue.index import analyses, find_analysis
+    from cohortlens_app.catalogue.study import Study
+    from cohortlens_app.export.files import marked
+    from cohortlens_app.export.tables import table_bytes
+
+    if not arguments.words or arguments.words[0] in ("-h", "--help"):
+        print(
+            "usage: cohortlens analyze ANALYSIS [NAME ...] [options]\n\nanalyses (ANALYSIS --help gives the options):"
+        )
+        for analysis in sorted(analyses(), key=lambda analysis: analysis.name):
+            print(f"  {analysis.name:<20}{analysis.summary}")
+        return
+
+    analysis = find_analysis(arguments.words[0])
+    parsed = _parser(analysis).parse_intermixed_args(arguments.words[1:])
+    query = {"cohort": parsed.names, **given_flags(parsed)}
+    study = Study.from_query(analysis, query)
+    with progress_bar() as progress:
+        result = study.result(progress)
+
+    table = study.table(result)
+    parsed.out.mkdir(parents=True, exist_ok=True)
+    path = parsed.out / f"{analysis.name}.csv"
+    path.write_bytes(table_bytes(marked(table, study), "csv"))
+    print_table(table)
+    view = analysis.views[0]
+    try:
+        print(f"\n{study.caption(view, study.draw(view, result))}")
+    except NotEstimable as error:
+        print(f"\n{error}")
+    print(f"\nWrote {path}")
+    if parsed.format:
+        _write_views(study, result, parsed, query)
+
+
+def _parser(analysis: "AnyAnalysis") -> argparse.ArgumentParser:
+    from cohortlens_app.catalogue.options import fields_of
+    from cohortlens_app.catalogue.query import SelectionOptions
+    from cohortlens_app.export.sizes import FigureFormat, PrintOptions
+    from cohortlens_app.export.tables import TableFormat
+
+    parser = argparse.ArgumentParser(
+        f"cohortlens analyze {analysis.name}", description=analysis.summary.replace("%", "%%")
+    )
+    parser.add_argument("names", nargs="*", metavar="NAME", help="cohorts")
+    parser.add_argument("--out", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
+    parser.add_argument(
+        "--format",
+        action="append",
+        choices=(*get_args(FigureFormat), *get_args(TableFormat)),
+        help="also write each figure, with its source data and caption, or each table; may be repeated",
+    )
+    parser.add_argument(
+        "--figure",
+        action="append",
+        choices=[view.name for view in analysis.views],
+        help="write only this figure",
+    )
+    add_flags(parser, "selection", fields_of(SelectionOptions))
+    add_flags(parser, analysis.name, fields_of(analysis.options))
+    add_flags(parser, "figures", fields_of(PrintOptions))
+    return parser
+
+
+def _write_views(
+    study: "Study", result: Any, parsed: argparse.Namespace, query: dict[str, list[str]]
+) -> None:
+    from cohortlens_app.catalogue.options import read_options
+    from cohortlens_app.export.files import view_files
+    from cohortlens_app.export.render import Renderer
+    from cohortlens_app.export.sizes import PrintOptions
+
+    options = read_options(PrintOptions, query)
+    with Renderer() as renderer:
+        for view in study.analysis.views:
+            if parsed.figure and view.name not in parsed.figure:
+                continue
+            try:
+                drawing = study.draw(view, result)
+            except InputError as error:
+                print(f"No {view.name}: {error}")
+                continue
+            for name, content in view_files(study, view, drawing, parsed.format, options, renderer):
+                (parsed.out / name).write_bytes(content)
+                print(f"Wrote {parsed.out / name}")

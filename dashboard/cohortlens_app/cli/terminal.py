@@ -1,0 +1,50 @@
+"""What commands print. Users' text is never read as terminal markup."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from cohortlens.progress import Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SHOWN_ROWS = 40
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A progress callback that draws a bar on standard error, with the time left."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+    )
+    with bars.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as display:
+        current: dict[str, bars.TaskID] = {}
+
+        def report(stage: str, done: int, total: int) -> None:
+            if stage not in current:
+                if current:
+                    display.remove_task(current.popitem()[1])
+                current[stage] = display.add_task(stage, total=total or None)
+            display.update(current[stage], completed=done, total=total or None)
+
+        yield report
+
+
+def print_table(table: "pd.DataFrame") -> None:
+    """Print the first rows of a table."""
+    from cohortlens_app.figures.text import cell
+
+    if table.empty:
+        print("No rows.")
+        return
+    print(table.head(SHOWN_ROWS).astype(object).map(cell).to_string(index=False))
+    if len(table) > SHOWN_ROWS:
+        print(f"… and {len(table) - SHOWN_ROWS:,} more rows.")

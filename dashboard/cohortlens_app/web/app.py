@@ -1,0 +1,55 @@
+"""Build the Dash application. Building it starts nothing."""
+
+import importlib
+import pkgutil
+from pathlib import Path
+
+from dash import Dash
+
+import cohortlens_app
+from cohortlens.paths import checkout_folder
+from cohortlens_app.web import address, card, dialog, guard, pages, panel, shell, tables
+from cohortlens_app.web.routes import routes
+from cohortlens_app.web.study_page import StudyPage
+
+_INDEX = """<!DOCTYPE html>
+<html lang="en">
+<head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/logo.svg">{%css%}
+<script src="/assets/theme.js"></script></head>
+<body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body>
+</html>"""
+
+
+def _pages() -> list[shell.AnyPage]:
+    modules = pkgutil.walk_packages(pages.__path__, f"{pages.__name__}.")
+    return [
+        page for module in modules if (page := getattr(importlib.import_module(module.name), "PAGE", None))
+    ]
+
+
+def create_app() -> Dash:
+    app = Dash(
+        __name__,
+        title="CohortLens",
+        update_title="",
+        index_string=_INDEX,
+        assets_folder=str((checkout_folder() or Path(cohortlens_app.__file__).parent) / "assets"),
+        assets_ignore=r"theme\.js",
+        assets_path_ignore=["vendor"],
+        external_stylesheets=["/assets/vendor/bootstrap.min.css"],
+        suppress_callback_exceptions=True,
+    )
+    app.layout = shell.layout()
+    app.server.register_blueprint(routes)
+    guard.protect(app.server, app.csp_hashes)
+
+    found = _pages()
+    shell.register(app, found)
+    for part in (address, dialog, panel, tables):
+        part.register(app)
+    tabs = [tab for page in found if isinstance(page, StudyPage) for tab in page.tabs]
+    card.register(app, {shown.view: shown for tab in tabs for shown in tab.cards})
+    for page in found:
+        if page.register:
+            page.register(app)
+    return app

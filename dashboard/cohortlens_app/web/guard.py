@@ -1,0 +1,52 @@
+"""Keep other web pages from reading or changing cohorts, and keep the page from reaching other hosts."""
+
+import ipaddress
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from flask import Flask, Response, request
+
+# Plotly and Dash write inline styles; nothing may be fetched from, or sent to, anywhere else.
+_POLICY = (
+    "default-src 'self'; img-src 'self' data: blob:; font-src 'self' data:; style-src 'self' 'unsafe-inline'; "
+    "script-src 'self' {scripts}; frame-ancestors 'none'; base-uri 'self'; form-action 'self'"
+)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _refusal() -> str | None:
+    # A page of another site can point its own name at 127.0.0.1; its requests then carry that name.
+    if not is_loopback(urlsplit(f"//{request.host}").hostname or ""):
+        return "CohortLens answers only at 127.0.0.1 or localhost."
+    origin = request.headers.get("Origin")
+    foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
+    # A link from a mail or a wiki may open a page, since the site it came from cannot read that page.
+    followed_link = request.method == "GET" and request.headers.get("Sec-Fetch-Dest") == "document"
+    if (origin is not None and urlsplit(origin).netloc != request.host) or (foreign and not followed_link):
+        return "CohortLens does not answer requests from other sites."
+    return None
+
+
+def protect(server: Flask, script_hashes: Callable[[], list[str]]) -> None:
+    """Guard every route. `script_hashes` gives the inline scripts that the page may run."""
+
+    def check() -> Response | None:
+        reason = _refusal()
+        return Response(reason, 403, mimetype="text/plain") if reason else None
+
+    server.before_request_funcs.setdefault(None, []).insert(0, check)
+
+    @server.after_request
+    def restrict(response: Response) -> Response:
+        if response.mimetype == "text/html":
+            response.headers["Content-Security-Policy"] = _POLICY.format(scripts=" ".join(script_hashes()))
+        response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
+        response.headers["Referrer-Policy"] = "same-origin"
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        return response

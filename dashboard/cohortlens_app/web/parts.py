@@ -1,0 +1,66 @@
+"""Small pieces that pages are made of."""
+
+from typing import Any, Literal
+
+import pandas as pd
+import plotly.graph_objects as go
+from dash import dcc, html
+from dash.development.base_component import Component
+
+from cohortlens_app.figures.text import cell
+from cohortlens_app.jobs.state import State
+
+SHOWN_ROWS = 200
+
+
+def graph(figure: go.Figure, id: str | dict[str, Any], **properties: Any) -> Component:
+    """The only way to put a figure on a page: Plotly's default offers to upload its data."""
+    content = figure.to_plotly_json()
+    layout = content["layout"]
+    # The browser draws the gray range itself, so that it can follow a drag.
+    layout["shapes"] = [shape for shape in layout.get("shapes", ()) if shape.get("name") != "highlight"]
+    height, meta = layout.pop("height", 320), layout.get("meta", {})
+    config: Any = {
+        "showSendToCloud": False,
+        "displaylogo": False,
+        "displayModeBar": False if "aspect" in meta else "hover",
+        "modeBarButtons": [
+            ["zoom2d", "pan2d", *(["lasso2d"] if layout.get("dragmode") == "lasso" else []), "resetScale2d"]
+        ],
+    }
+    return dcc.Graph(
+        id=id, figure=content, config=config, responsive=True, style={"height": height}, **properties
+    )
+
+
+def data_table(table: pd.DataFrame) -> Component:
+    """A table for reading."""
+    kinds = ["number" if pd.api.types.is_numeric_dtype(dtype) else "" for dtype in table.dtypes]
+    head = html.Tr([html.Th(str(name), className=kind) for name, kind in zip(table, kinds, strict=True)])
+    rows = [
+        html.Tr([html.Td(cell(value), className=kind) for value, kind in zip(row, kinds, strict=True)])
+        for row in table.head(SHOWN_ROWS).astype(object).to_numpy().tolist()
+    ]
+    parts: list[Component] = [html.Table([html.Thead(head), html.Tbody(rows)], className="data")]
+    if len(table) > SHOWN_ROWS:
+        parts.append(html.P(f"The download holds all {len(table):,} rows.", className="hint"))
+    return html.Div(parts, className="table-scroll", tabIndex=0)
+
+
+def message(text: str, *actions: Component, tone: Literal["plain", "warning"] = "plain") -> Component:
+    """Says what is going on in place of content, with what to do next."""
+    return html.Div([html.P(text), *actions], className=f"message {tone}", role="status")
+
+
+def job_progress(state: State) -> Component:
+    """A job's stage, a bar, and the time left."""
+    text = "Waiting for other work to finish" if state.phase == "queued" else state.stage or "Starting"
+    if state.total:
+        text += f": {state.done:,} of {state.total:,}"
+    if state.seconds_left is not None:
+        minutes = state.seconds_left / 60
+        text += (
+            f", about {minutes:.0f} min left" if minutes > 1.5 else f", about {state.seconds_left:.0f} s left"
+        )
+    known: dict[str, Any] = {"value": str(state.done), "max": state.total} if state.total else {}
+    return html.Div([html.P(text), html.Progress(title=text, **known)], className="job")
