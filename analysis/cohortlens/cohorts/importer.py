@@ -24,7 +24,7 @@ from cohortlens.cohorts.importing.inventory import Inventory, combine, read_inve
 from cohortlens.cohorts.importing.keeping import PENDING, place_images, tidy_up
 from cohortlens.cohorts.importing.measured_tables import measured_kind, read_measured
 from cohortlens.cohorts.importing.recipe import Attachment, Recipe, read_recipe
-from cohortlens.cohorts.importing.source import LooseFiles, Source, open_source, unused_name
+from cohortlens.cohorts.importing.source import LooseFiles, Source, no_images, open_source, unused_name
 from cohortlens.cohorts.importing.unfinished import writing
 from cohortlens.cohorts.storage.places import checked_name
 from cohortlens.cohorts.store import KINDS, Cohort, Kind, find_cohort, folder_for, open_cohort, open_folder
@@ -103,7 +103,7 @@ def add_images(
         old, recipe = read_inventory(cohort), read_recipe(cohort)
         with _start(source, cohort.kind, cohort.folder, tables, roles, leave_out, masks, progress) as job:
             if not job.source.images:
-                raise _no_images(job.source)
+                raise no_images(job.source)
             inventory, attachments = _read_images(job, old)
         # A table that is read again from the same place replaces its earlier self.
         again = {(each.table.name, each.root) for each in attachments}
@@ -136,10 +136,10 @@ def _start(
             raise InputError("Vessel and disc masks are for fundus cohorts only.")
         masks = Path(masks).expanduser()
         skip = [each for each in mask_folders(masks) if each]
-    progress("Looking for files", 0, 1)
+    progress("Looking for files", 0, 0)
     origin = origin if isinstance(origin, LooseFiles) else Path(origin).expanduser()
     with open_source(origin, skip=skip) as source:
-        progress("Reading tables", 0, 1)
+        progress("Reading tables", 0, 0)
         given = None if tables is None else [Path(table).expanduser() for table in tables]
         candidates = gather_tables(source, given, leave_out=leave_out, scratch=folder / PENDING)
         choices = role_choices(roles)
@@ -152,11 +152,11 @@ def _read_tables(job: _Job) -> tuple[Inventory, list[Attachment]]:
     inside = [each for each in job.candidates if each.folder is not None]
     measured = [each for each in inside if measured_kind(each.table) == job.kind] or inside
     if not measured or (job.source.folder and measured_kind(measured[0].table) is None):
-        raise _no_images(job.source)
+        raise no_images(job.source)
     if len(measured) > 1:
         names = ", ".join(each.table.name for each in measured)
         raise InputError(
-            f"No images were found, and several tables ({names}). Import the one with the measurements."
+            f"There are no images, and several tables ({names}). Import the one of measurements."
         )
     inventory, own = read_measured(measured[0].table, job.kind, job.choices)
     others = [each for each in job.candidates if each is not measured[0]]
@@ -203,7 +203,7 @@ def _finish(job: _Job, name: str, inventory: Inventory, recipe: Recipe, *, simul
             f"None of the {len(reasons):,} images in {job.source.label} can be used as kind {job.kind}. "
             f"{count:,} of them, such as {first}, for this reason: {commonest}."
         )
-    job.progress("Joining tables", 0, 1)
+    job.progress("Joining tables", 0, 0)
     names = {each.table.name: each.required for each in job.candidates}
     required = {name for name, needed in names.items() if needed}
     recipe, description, dropped = describe_fitting(
@@ -212,12 +212,7 @@ def _finish(job: _Job, name: str, inventory: Inventory, recipe: Recipe, *, simul
     passed = dict(job.source.passed_over)
     passed_over = ledger.entries(ledger.PASSED_OVER, job.source.label, passed, passed.values())
     notes = ledger.joined([inventory.notes, dropped, passed_over]).drop_duplicates()
-    job.progress("Saving", 0, 1)
+    job.progress("Saving", 0, 0)
     cohort = save(name, job.kind, replace(inventory, notes=notes), recipe, description, simulated=simulated)
     tidy_up(cohort)
     return cohort
-
-
-def _no_images(source: Source) -> InputError:
-    hint = " {}: {}.".format(*source.passed_over[0]) if source.passed_over else ""
-    return InputError(f"{source.label} holds no DICOM, PNG, JPEG or TIFF files.{hint}")

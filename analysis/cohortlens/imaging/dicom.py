@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import IO, BinaryIO, cast
 
 import pydicom
 from pydicom import uid
@@ -19,9 +20,9 @@ warnings.filterwarnings("ignore", module=r"pydicom\.")
 dicom_codecs.register()
 
 
-def read_header(path: Path) -> dict[str, str]:
+def read_header(file: IO[bytes]) -> dict[str, str]:
     """Read the allowed fields that have a value, without the pixels."""
-    return _allowed_fields(pydicom.dcmread(path, force=True, stop_before_pixels=True))
+    return _allowed_fields(pydicom.dcmread(cast(BinaryIO, file), force=True, stop_before_pixels=True))
 
 
 def read_dicom(path: Path) -> Picture:

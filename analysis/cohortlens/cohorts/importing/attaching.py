@@ -10,7 +10,7 @@ from cohortlens.cohorts.importing import ledger
 from cohortlens.cohorts.importing.describing import Description, describe
 from cohortlens.cohorts.importing.keeping import load_table
 from cohortlens.cohorts.importing.linking import key_of
-from cohortlens.cohorts.importing.measured_tables import gray_columns, measured_kind
+from cohortlens.cohorts.importing.measured_tables import measured_kind, without_measurements
 from cohortlens.cohorts.importing.recipe import Attachment, Recipe
 from cohortlens.cohorts.importing.source import Source, unused_name
 from cohortlens.cohorts.store import Kind
@@ -91,7 +91,7 @@ def attach(
     for candidate in candidates:
         table = candidate.table
         if measured_kind(table) == "xray":  # The images are counted afresh.
-            table = replace(table, cells=table.cells.drop(columns=list(gray_columns(table).values())))
+            table = without_measurements(table)
         if any(IMAGE_SUFFIX.search(column) for column in table.columns):
             if candidate.required:
                 raise InputError(f"{table.name} starts with data. Add a first row that names its columns.")
@@ -110,7 +110,8 @@ def check_choices(choices: Sequence[RoleChoice], candidates: Sequence[Candidate]
         if not any(choice.column_in(candidate.table) for candidate in candidates):
             where = "; ".join(f"{each.table.name} has {each.table.column_list()}" for each in candidates)
             raise InputError(
-                f"No table has a column {choice.column!r} to use as {choice.role}. {where or 'There is no table'}."
+                f"No table has a column {choice.column!r} to use as {choice.role}. "
+                f"{where or 'There is no table'}."
             )
 
 

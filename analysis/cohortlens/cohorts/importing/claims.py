@@ -17,7 +17,7 @@ from cohortlens.cohorts.importing.linking import KEYS, Links
 from cohortlens.cohorts.importing.recipe import Attachment
 from cohortlens.cohorts.storage.columns import is_reserved
 from cohortlens.cohorts.tables.roles import IGNORE, KEEP, ROLES
-from cohortlens.cohorts.tables.values import merge_spellings, race_group, read_column, recode
+from cohortlens.cohorts.tables.values import merge_spellings, read_column, recode, suggested_or_chosen
 from cohortlens.cohorts.tables.vocabulary import CODEBOOKS, ROLE_NAMES, SPELLINGS, plain
 
 RACE_ORIGINAL = "race_original"
@@ -122,9 +122,13 @@ def as_text(values: pd.Series) -> pd.Series:
     return values.map({value: format_number(value) for value in values.dropna().unique()}).astype("str")
 
 
-def free_name(name: str) -> str:
-    """Return the name under which a column without a role is kept."""
-    return f"{name}_original" if is_reserved(name) or name in ROLES else name
+def _free_name(column: str, attachment: Attachment) -> str:
+    """Name a column without a role so that it hides nothing that CohortLens or the table has."""
+    ours = {*ROLES, RACE_ORIGINAL} if "race" in attachment.roles.values() else set(ROLES)
+    name = column
+    while is_reserved(name) or name in ours or (name != column and name in attachment.table.cells):
+        name += "_original"
+    return name
 
 
 def _read_columns(
@@ -145,7 +149,7 @@ def _read_columns(
         if role in codes:
             text = text.replace(dict(codes[role]))
         reading = read_column(text, role=role, decimal=table.decimal)
-        values, name = reading.values, role or free_name(column)
+        values, name = reading.values, role or _free_name(column, attachment)
         if len(rejected := reading.rejected):
             rows = ledger.row_names(rejected.index)
             notes.append(
@@ -156,10 +160,7 @@ def _read_columns(
         if role in SPELLINGS and values.astype("str").str.fullmatch(r"\d+").any():
             text = f"{column} holds numeric codes, which differ between sets. Relabel {role} to name them."
             notes.append(ledger.note(table.name, text))
-        if role is None and (name != column or name == RACE_ORIGINAL):
-            name = column + "_original"
-            while name in table.cells or (name == RACE_ORIGINAL and "race" in roles.values()):
-                name += "_"
+        if role is None and name != column:
             notes.append(ledger.note(table.name, f"Column {column} is kept as {name}: its name is taken."))
         yield from _with_race_groups(name, values, race_groups)
 
@@ -180,9 +181,8 @@ def _with_race_groups(
     if name != "race":
         yield name, values
         return
-    chosen = {spelling.casefold(): group for spelling, group in race_groups.items()}
     spellings = as_text(values)
-    yield name, recode(spellings, lambda spelling: chosen.get(spelling.casefold(), race_group(spelling)))
+    yield name, recode(spellings, suggested_or_chosen(race_groups))
     yield RACE_ORIGINAL, spellings
 
 

@@ -109,13 +109,17 @@ def _report(attachment: Attachment, links: Links | None, images: pd.Series) -> T
         column = columns_for(attachment.roles, links.key)[0]
         first = next(iter(table.cells[column].dropna()), "")
         several = links.notes["reason"].str.contains("fits several", regex=False).any()
-        problem = (
-            f"The values in column {column!r} of {table.name} each fit several images (first value: {first!r}). "
-            "Add each image's folder or extension to the table."
-            if several
-            else f"No value in column {column!r} of {table.name} matches the {links.key} of any file (first value: "
-            f"{first!r}; first file: {images.iloc[0]!r}). Choose the column to join by (--map {links.key}=COLUMN)."
-        )
+        if several:
+            problem = (
+                f"The values in column {column!r} of {table.name} each fit several images (first value: "
+                f"{first!r}). Add each image's folder or extension to the table."
+            )
+        else:
+            problem = (
+                f"No value in column {column!r} of {table.name} matches the {links.key} of any file (first "
+                f"value: {first!r}; first file: {images.iloc[0]!r}). Choose the column to join by "
+                f"(--map {links.key}=COLUMN), or leave the table out (--no-table)."
+            )
     return TableReport(
         name=table.name,
         key=links.key if links else None,

@@ -90,7 +90,8 @@ def check_free_space(needed: int) -> None:
     data_folder().mkdir(parents=True, exist_ok=True)
     if needed > (free := shutil.disk_usage(data_folder()).free):
         raise InputError(
-            f"These files need {needed / 1024**3:,.1f} GB, but {data_folder()} has {free / 1024**3:,.1f} GB free. "
+            f"These files need {needed / 1024**3:,.1f} GB, but {data_folder()} has "
+            f"{free / 1024**3:,.1f} GB free. "
             "Make room, or name the folder that they lie in: a folder is read in place."
         )
 

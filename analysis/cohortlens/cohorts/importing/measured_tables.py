@@ -1,5 +1,6 @@
 """Cohorts without images: a table of x-ray histograms, or of fundus colours."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -59,29 +60,50 @@ def read_measured(table: Table, kind: Kind, choices: list[RoleChoice]) -> tuple[
         raise InputError(
             f"No images were found, and {table.name} lacks what kind {kind} needs ({needs[kind]}). {hint}"
         )
-    used = gray_columns(table) if kind == "xray" else lab_columns(table)
-    rest = replace(table, cells=table.cells.drop(columns=list(used.values())))
-    roles = assign_roles(rest, None, choices)
-    column = next(iter(columns_for(roles, "image")), "image")
-    given = rest.cells.get(column, pd.Series(None, index=rest.cells.index, dtype="str"))
-
     reasons = pd.Series("", index=table.cells.index, dtype="str")
-    reasons[reasons.index.isin(table.short_rows) & table.cells[list(used.values())[-1]].isna()] = (
-        "The row is cut off"
-    )
+    last = table.cells[_measurement_columns(table)[-1]]
+    _exclude(reasons, last.isna() & last.index.isin(table.short_rows), "The row is cut off")
     notes: list[pd.DataFrame] = []
     counts = _read_counts(table, reasons, notes) if kind == "xray" else None
     colours = None if kind == "xray" else _read_colours(table, reasons)
-    digests = pd.Series(
-        None if counts is None else map(xxhash.xxh3_128_hexdigest, counts), reasons.index, "str"
+    found, attachment = name_rows(without_measurements(table), choices)
+    found["digest"] = pd.Series(
+        None if counts is None else map(xxhash.xxh3_128_hexdigest, counts), found.index, "str"
     )
-    images = _unique_names(given, digests, reasons)
+    if counts is not None:
+        repeats = found.duplicated(["file", "digest"]).to_numpy()
+        _exclude(reasons, repeats, "Repeats the name and the counts of an earlier row")
+        counts[(reasons != "").to_numpy()] = 0
+    found = found.assign(file="", reason=reasons.array, digest=found["digest"].where(reasons.array == ""))
+    return Inventory(found=found, counts=counts, measurements=colours, notes=ledger.joined(notes)), attachment
 
-    found = pd.DataFrame({"image": images, "root": -1, "file": "", "reason": reasons})
-    found = found.assign(digest=digests.where(reasons == "")).reset_index(drop=True)
-    inventory = Inventory(found=found, counts=counts, measurements=colours, notes=ledger.joined(notes))
-    described = replace(rest, cells=rest.cells.assign(**{column: images}))
-    return inventory, Attachment(table=described, roles=roles | {column: "image"})
+
+def without_measurements(table: Table) -> Table:
+    """Return the columns that describe the rows."""
+    return replace(table, cells=table.cells.drop(columns=_measurement_columns(table)))
+
+
+def name_rows(table: Table, choices: Sequence[RoleChoice]) -> tuple[pd.DataFrame, Attachment]:
+    """Give every row an image name of its own. `file` keeps the name that the table gave."""
+    roles = assign_roles(table, None, choices)
+    column = next(iter(columns_for(roles, "image")), "image")
+    given = table.cells.get(column, pd.Series(None, index=table.cells.index, dtype="str"))
+    given = images = given.astype("str").str.replace("\\", "/", regex=False)
+    if given.hasnans:
+        numbers = pd.Series(given.index, index=given.index).astype("str").str.zfill(7)
+        given = images = given.fillna("row " + numbers)
+    if not given.is_unique:
+        taken: set[str] = set()
+        images = pd.Series(
+            [unused_name(name, taken) for name in given.tolist()], index=given.index, dtype="str"
+        )
+    found = pd.DataFrame({"image": images, "root": -1, "file": given, "reason": ""}).reset_index(drop=True)
+    named = replace(table, cells=table.cells.assign(**{column: images}))
+    return found, Attachment(table=named, roles=roles | {column: "image"})
+
+
+def _measurement_columns(table: Table) -> list[str]:
+    return list((gray_columns(table) if measured_kind(table) == "xray" else lab_columns(table)).values())
 
 
 def _exclude(reasons: pd.Series, rows: NDArray[np.bool_] | pd.Series, reason: str) -> None:
@@ -137,7 +159,6 @@ def _read_counts(table: Table, reasons: pd.Series, notes: list[pd.DataFrame]) ->
         counts[rows] = block.T
     _exclude(reasons, invalid, "Its counts are neither whole numbers from 0 up nor percentages")
     _exclude(reasons, blank, _NO_SIGNAL)
-    counts[(reasons != "").to_numpy()] = 0
     if shares.any():
         notes.append(
             ledger.note(table.name, f"Shares were stored as counts out of {_NOMINAL_PIXELS:,} pixels.")
@@ -167,16 +188,3 @@ def _read_colours(table: Table, reasons: pd.Series) -> pd.DataFrame:
         )
         _exclude(reasons, np.isnan(values) & (name != "lab_l"), f"{column} is blank")
     return pd.DataFrame(colours).where(pd.Series((reasons == "").to_numpy()), axis=0)
-
-
-def _unique_names(given: pd.Series, digests: pd.Series, reasons: pd.Series) -> pd.Series:
-    """Name every row. A row that repeats both the name and the counts of another is the same image."""
-    names = given.astype("str").str.replace("\\", "/", regex=False)
-    if names.hasnans:
-        names = names.fillna("row " + pd.Series(names.index, index=names.index).astype("str").str.zfill(7))
-    if names.is_unique:
-        return names
-    repeated = pd.DataFrame({"name": names, "digest": digests}).duplicated() & digests.notna()
-    _exclude(reasons, repeated, "Repeats an earlier row")
-    taken: set[str] = set()
-    return pd.Series([unused_name(name, taken) for name in names.tolist()], index=names.index, dtype="str")

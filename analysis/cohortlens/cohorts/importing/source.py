@@ -55,28 +55,46 @@ class Source:
 
 @dataclass(frozen=True)
 class LooseFiles:
-    """Files that are not in one folder under their own names, as after an upload."""
+    """Files that are not in one folder under their own names, as after an upload.
+
+    They may be the tables for a folder or a zip that they lie `beside`.
+    """
 
     label: str
     files: Sequence[SourceFile]
+    beside: Path | None = None
 
 
 @contextmanager
 def open_source(origin: Path | LooseFiles, *, skip: Sequence[Path] = ()) -> Iterator[Source]:
     """List a source without unpacking it. Folders in `skip` are left out."""
+    loose = origin if isinstance(origin, LooseFiles) else LooseFiles("", (), origin)
     with ExitStack() as stack:
-        if isinstance(origin, Path) and origin.is_dir():
-            source = Source(label=origin.resolve().name, folder=origin.resolve())
-            files = list(_walk(origin.resolve(), source, [cohorts_folder(), *skip]))
+        if loose.beside and loose.beside.is_dir():
+            folder = loose.beside.resolve()
+            source = Source(label=_printable(folder.name), folder=folder)
+            if other := [file for file in loose.files if not file.name.lower().endswith(TABLE_SUFFIXES)]:
+                raise InputError(
+                    f"Only tables can be added to a folder, not {other[0].name}. Add images afterwards."
+                )
+            files = [*_walk(folder, source, [cohorts_folder(), *skip]), *loose.files]
         else:
-            loose = origin if isinstance(origin, LooseFiles) else _single_file(origin)
-            source = Source(label=loose.label)
-            files = list(_with_archives_opened(loose.files, source, stack))
+            named = [_single_file(loose.beside)] if loose.beside else []
+            source = Source(label=_printable(loose.beside.stem) if loose.beside else loose.label)
+            files = list(_with_archives_opened([*named, *loose.files], source, stack))
         _sort_out(files, source)
         yield source
 
 
-def _single_file(path: Path) -> LooseFiles:
+def no_images(source: Source) -> InputError:
+    """Explain a source in which there is nothing to measure."""
+    hint = " {}: {}.".format(*source.passed_over[0]) if source.passed_over else ""
+    return InputError(
+        f"{source.label} holds no DICOM, PNG, JPEG or TIFF files, and no table of measurements.{hint}"
+    )
+
+
+def _single_file(path: Path) -> SourceFile:
     if not path.is_file():
         raise InputError(f"There is no file or folder at {path}.")
     name = path.name
@@ -87,7 +105,7 @@ def _single_file(path: Path) -> LooseFiles:
         known = name.lower().endswith((".zip", *TABLE_SUFFIXES)) or looks_like_image(
             file.read(SIGNATURE_BYTES)
         )
-    return LooseFiles(path.stem, [SourceFile(name if known else f"{name}.csv", path, path.stat().st_size)])
+    return SourceFile(name if known else f"{name}.csv", path, path.stat().st_size)
 
 
 def _walk(root: Path, source: Source, skip: Sequence[Path]) -> Iterator[SourceFile]:

@@ -86,6 +86,12 @@ def race_group(spelling: str) -> str | None:
     return named[0] if len(named) == 1 or named[0] == "Hispanic" else "Multiple"
 
 
+def suggested_or_chosen(chosen: Mapping[str, str | None]) -> Callable[[str], str | None]:
+    """Return the grouping of race in which the user's choices override `race_group`."""
+    folded = {spelling.casefold(): group for spelling, group in chosen.items()}
+    return lambda spelling: folded.get(spelling.casefold(), race_group(spelling))
+
+
 def _spelled(value: str, spellings: Mapping[str, str]) -> str | None:
     key = plain(value)
     if key in WORDS["unknown"]:
