@@ -45,5 +45,6 @@ class Recipe:
             raise InputError(f"There is no backbone {self.backbone!r}. Choose from: {', '.join(TIMM_NAMES)}.")
         if min(self.epochs, self.patience) < 1 or self.batch_size < 4 or not self.learning_rate > 0:
             raise InputError(
-                "Epochs and patience must be at least 1, the batch size at least 4, and the learning rate above 0."
+                "Epochs and patience must be at least 1, the batch size at least 4, "
+                "and the learning rate above 0."
             )

@@ -27,8 +27,8 @@ def weights_file(backbone: Backbone, local: str | None = None) -> Path:
     except Exception as error:  # the hub passes on whatever its HTTP client of the day raises
         raise InputError(
             f"The {BACKBONE_TITLES[backbone]} weights could not be downloaded. Connect to the internet once, "
-            f"choose another backbone, or fetch model.safetensors from huggingface.co/{repository} on another "
-            "machine and give its path as the local weights. Pages that need no backbone still work."
+            f"choose another backbone, or fetch model.safetensors from huggingface.co/{repository} on "
+            "another machine and give its path as the local weights. Pages that need no backbone still work."
         ) from error
 
 

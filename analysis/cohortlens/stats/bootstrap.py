@@ -24,6 +24,10 @@ class Interval:
     low: float
     high: float
 
+    def columns(self, name: str) -> dict[str, float]:
+        """As the three columns of a table: `name`, `name_low` and `name_high`."""
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
 
 @dataclass(frozen=True)
 class Resamples:
@@ -118,6 +122,11 @@ def _share_interval(value: float, draws: NDArray[np.float64], *, patients: int, 
         return Interval(value, math.nan, math.nan)
     variance = float(defined.var(ddof=1))
     size = value * (1 - value) / variance if variance > 1e-20 and 0 < value < 1 else patients
+    return wilson_interval(value, size, widen=widen)
+
+
+def wilson_interval(value: float, size: float, *, widen: float = 1.0) -> Interval:
+    """Wilson's score interval for a share `value` (0-1) of `size` independent trials."""
     pull = (Z_95 * widen) ** 2 / size
     centre = (value + pull / 2) / (1 + pull)
     half = math.sqrt(max(pull * value * (1 - value), 0) + pull**2 / 4) / (1 + pull)

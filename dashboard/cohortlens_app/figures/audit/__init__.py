@@ -1,0 +1,1 @@
+"""Figures of the model audit, and the forest plot and confusion matrices that it shares."""

@@ -1,0 +1,138 @@
+"""Grids of labelled boxes, and confusion matrices made of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import plotly.graph_objects as go
+from numpy.typing import NDArray
+
+from cohortlens.transfer.mistakes import ranked_outcome
+from cohortlens_app import theme
+from cohortlens_app.figures.audit.wording import percent
+from cohortlens_app.figures.drawing import Images, Opens
+from cohortlens_app.figures.style import new_figure
+from cohortlens_app.figures.text import escape, label
+
+RIGHT, WRONG = theme.GROUP_COLOURS[:2]
+OUTCOMES = {
+    (True, True): "true positive",
+    (True, False): "false negative",
+    (False, True): "false positive",
+    (False, False): "true negative",
+}
+"""By (label, call), in the reading order of a confusion matrix."""
+
+_PANEL_WIDTH, _PANEL_HEIGHT = 2.3, 2.95
+
+
+@dataclass(frozen=True)
+class Box:
+    """A unit square around (x, y), with y running down. `text` and `hover` are Plotly markup."""
+
+    x: float
+    y: float
+    colour: str
+    text: str
+    hover: str
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The images of one confusion matrix."""
+
+    title: str
+    positions: NDArray[np.intp]
+    truth: NDArray[np.bool_]
+    scores: NDArray[np.float64]
+
+
+def shade(colour: str, strength: float) -> str:
+    """A fill from faint (0) to strong (1) on which text stays legible in both themes."""
+    return theme.translucent(colour, round(0.06 + 0.5 * float(np.clip(strength, 0, 1)), 3))
+
+
+def box_figure(boxes: Sequence[Box], *, height: int) -> go.Figure:
+    """Draw boxes as bars. Unlike a heatmap, they stay vectors in an export."""
+    figure = new_figure(height=height)
+    figure.add_bar(
+        x=[box.x for box in boxes],
+        base=[box.y - 0.48 for box in boxes],
+        y=[0.96] * len(boxes),
+        width=0.98,
+        marker={"color": [box.colour for box in boxes], "line": {"width": 0}},
+        text=[box.text for box in boxes],
+        textposition="inside",
+        insidetextanchor="middle",
+        insidetextfont={"color": theme.INK},
+        textangle=0,
+        hovertext=[box.hover for box in boxes],
+        hoverinfo="text",
+        showlegend=False,
+    )
+    axis = {"showgrid": False, "showticklabels": False, "fixedrange": True, "tickfont": {"color": theme.INK}}
+    figure.update_layout(barmode="overlay", xaxis=axis, yaxis=axis, modebar_remove=["zoom", "pan", "reset"])
+    return figure
+
+
+def outcome_images(panel: Panel, threshold: float, outcome: tuple[bool, bool]) -> Images:
+    """The images in one box of a confusion matrix, most confident first."""
+    inside = ranked_outcome(panel.truth, panel.scores, threshold, label=outcome[0], called=outcome[1])
+    scores = dict(zip(panel.positions[inside].tolist(), panel.scores[inside].tolist(), strict=True))
+    return Images(
+        f"{panel.title}: {OUTCOMES[outcome]}s",
+        panel.positions[inside],
+        caption=lambda position: f"score {scores[position]:.3g}",
+        note=f"Most confident first, at a threshold of {threshold:.3g}.",
+    )
+
+
+def mistaken_images(panel: Panel, threshold: float) -> Images:
+    """All images of a panel, from the most confident error to the most confident right call."""
+    order = np.argsort(np.where(panel.truth, 1, -1) * (panel.scores - threshold), kind="stable")
+    index_of = dict(zip(panel.positions.tolist(), range(len(order)), strict=True))
+
+    def caption(position: int) -> str:
+        truth, score = panel.truth[index_of[position]], panel.scores[index_of[position]]
+        return f"{OUTCOMES[bool(truth), bool(score >= threshold)]}, score {score:.3g}"
+
+    return Images(panel.title, panel.positions[order], caption, note="The most confident errors come first.")
+
+
+def confusion_grid(
+    panels: Sequence[Panel], threshold: float, *, columns: int, box_height: int = 52
+) -> tuple[go.Figure, Opens]:
+    """Confusion matrices side by side. Each box is shaded by its share of its row."""
+    boxes, titles = [], []
+    for index, panel in enumerate(panels):
+        left, top = index % columns * _PANEL_WIDTH, index // columns * _PANEL_HEIGHT
+        titles.append(
+            {
+                "text": label(panel.title, 40),
+                "x": left + 0.5,
+                "y": top - 0.5,
+                "yanchor": "bottom",
+                "showarrow": False,
+            }
+        )
+        for (truth, called), name in OUTCOMES.items():
+            row = panel.scores[panel.truth == truth]
+            count = int(((row >= threshold) == called).sum())
+            share = count / len(row) if len(row) else np.nan
+            boxes.append(
+                Box(
+                    left + (not called),
+                    top + (not truth),
+                    shade(RIGHT if truth == called else WRONG, np.nan_to_num(share)),
+                    f"<b>{count:,}</b> ({percent(share)})<br>{name}",
+                    f"{escape(panel.title)}<br>{count:,} of {len(row):,} {'positive' if truth else 'negative'}s",
+                )
+            )
+    rows = -(-len(panels) // columns)
+    figure = box_figure(boxes, height=int(rows * _PANEL_HEIGHT * box_height) + 12)
+    figure.update_layout(
+        annotations=titles,
+        xaxis_range=[-0.5, (columns - 1) * _PANEL_WIDTH + 1.5],
+        yaxis_range=[(rows - 1) * _PANEL_HEIGHT + 1.5, 1.5 - _PANEL_HEIGHT + 0.2],
+    )
+    return figure, lambda _, point: outcome_images(panels[point // 4], threshold, list(OUTCOMES)[point % 4])

@@ -1,0 +1,192 @@
+"""Cells of the matrix up close: confusion matrices, curves and errors."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+from numpy.typing import NDArray
+from PIL import Image
+from plotly.subplots import make_subplots
+
+from cohortlens.cohorts.sample import Sample
+from cohortlens.stats import metrics
+from cohortlens.transfer.evaluation import Cell, TransferResult
+from cohortlens.transfer.mistakes import Mistake, Mistakes
+from cohortlens_app import theme
+from cohortlens_app.figures.audit.boxes import confusion_grid, mistaken_images
+from cohortlens_app.figures.audit.forest import NEUTRAL
+from cohortlens_app.figures.audit.wording import percent, with_limits
+from cohortlens_app.figures.drawing import Drawing, Images
+from cohortlens_app.figures.gallery import Tile, gallery
+from cohortlens_app.figures.pictures import preview
+from cohortlens_app.figures.style import Style, group_styles, new_figure
+from cohortlens_app.figures.text import counted, escape
+from cohortlens_app.figures.transfer.matrix import cell_panel, cell_title, explain_loss, study_drawing
+
+MOST_CURVE_POINTS = 600
+_MOST_PANELS = 4
+_RAISES, _LOWERS = (255, 60, 160), (0, 220, 255)
+"""Magenta and cyan stand out from a red fundus and from a gray x-ray alike."""
+
+
+def thinned(curve: metrics.Curve) -> metrics.Curve:
+    """No more points than a figure can show, with both ends kept."""
+    kept = np.unique(np.linspace(0, len(curve.x) - 1, MOST_CURVE_POINTS).round().astype(int))
+    return metrics.Curve(curve.x[kept], curve.y[kept])
+
+
+def confusions(result: TransferResult, cells: list[Cell], threshold: float) -> Drawing:
+    """The confusion matrices of some cells, at any threshold."""
+    populations = len({cell.test for cell in cells})
+    columns = 1 if len(cells) == 1 else _MOST_PANELS if populations == 2 else min(populations, _MOST_PANELS)
+    panels = [cell_panel(result, cell) for cell in cells]
+    figure, opens = confusion_grid(
+        panels, threshold, columns=columns, box_height=80 if len(cells) == 1 else 52
+    )
+    data = pd.DataFrame(
+        {"train": cell.train, "test": cell.test, "threshold": threshold}
+        | asdict(metrics.confusion(cell.truth, cell.scores, threshold=threshold))
+        for cell in cells
+    )
+    focus = cells[0] if len(cells) == 1 else result.cell()
+    found = metrics.point_metrics(focus.truth, focus.scores, threshold=threshold)
+    sentence = (
+        f"{'Exploratory: at' if threshold != 0.5 else 'At'} a threshold of {threshold:g}, {cell_title(focus)} has a sensitivity of "
+        f"{percent(found['sensitivity'])} and a specificity of {percent(found['specificity'])}."
+    )
+    size = {"n_patients": focus.n_patients, "n_images": len(focus.truth)} if len(cells) == 1 else {}
+    return study_drawing(result)(sentence=sentence, data=data, figure=figure, opens=opens, **size)
+
+
+def curves(result: TransferResult, sample: Sample, cell: Cell) -> Drawing:
+    """ROC, precision-recall and calibration curves of a cell, beside those of the home model."""
+    drawing = study_drawing(result)
+    size = {"n_patients": cell.n_patients, "n_images": len(cell.truth)}
+    if cell.truth.all() or not cell.truth.any():
+        return drawing(
+            sentence=f"{cell.test} has only one class, so there are no curves to draw.",
+            data=pd.DataFrame(),
+            **size,
+        )
+    shown = [cell, result.cell(cell.test, cell.test)] if cell.difference else [cell]
+    titles = ["ROC", "Precision-recall", "Calibration"]
+    figure = new_figure(height=300, grid=make_subplots(1, 3, subplot_titles=titles, horizontal_spacing=0.1))
+    styles, tables, owners = group_styles(sample), [], []
+    for each in shown:
+        style = styles.get(each.train, NEUTRAL)
+        tables += _add_curves(figure, each, style, result.threshold)
+        owners += [each] * (len(figure.data) - len(owners))
+    axes = [("1 − specificity", "Sensitivity"), ("Sensitivity", "PPV"), ("Mean score", "Share positive")]
+    chance = [(0, 1), (cell.truth.mean(), cell.truth.mean()), (0, 1)]
+    for column, ((x, y), (start, end)) in enumerate(zip(axes, chance, strict=True), 1):
+        figure.update_xaxes(title_text=x, range=[-0.03, 1.03], dtick=0.5, col=column)
+        figure.update_yaxes(title_text=y, range=[-0.03, 1.03], dtick=0.5, col=column)
+        rule = {"color": theme.MUTED, "width": 1, "dash": "2px,3px"}
+        figure.add_shape(
+            type="line", x0=0, x1=1, y0=start, y1=end, line=rule, layer="below", row=1, col=column
+        )
+    figure.update_layout(legend={"y": 1.12}, margin_t=50)
+    plain = f"{cell_title(cell)} has an AUROC of {with_limits(cell.metrics['auroc'])} and an AUPRC of {with_limits(cell.metrics['auprc'])}."
+    return drawing(
+        sentence=explain_loss(cell) or plain,
+        data=pd.concat(tables, ignore_index=True),
+        figure=figure,
+        opens=lambda trace, _: mistaken_images(cell_panel(result, owners[trace]), result.threshold),
+        **size,
+    )
+
+
+def _add_curves(figure: go.Figure, cell: Cell, style: Style, threshold: float) -> list[pd.DataFrame]:
+    truth, scores = cell.truth, cell.scores
+    drawn = {
+        "roc": thinned(metrics.roc_curve(truth, scores)),
+        "precision-recall": thinned(metrics.precision_recall_curve(truth, scores)),
+        "calibration": metrics.calibration_curve(truth, scores, bins=int(np.clip(len(truth) // 15, 2, 10))),
+    }
+    name = escape(f"Trained on {cell.train}" + (" (home)" if cell.train == cell.test else ""))
+    shared = {"name": name, "legendgroup": name, "hovertemplate": "%{x:.2f}, %{y:.2f}", "row": 1}
+    for column, (kind, curve) in enumerate(drawn.items(), 1):
+        figure.add_scatter(
+            x=curve.x,
+            y=curve.y,
+            mode="lines+markers" if kind == "calibration" else "lines",
+            line=style.line() | {"shape": "vh" if kind == "precision-recall" else "linear"},
+            marker=style.marker(),
+            showlegend=column == 1,
+            col=column,
+            **shared,
+        )
+    at = metrics.point_metrics(truth, scores, threshold=threshold)
+    for column, (x, y) in enumerate(
+        [(1 - at["specificity"], at["sensitivity"]), (at["sensitivity"], at["ppv"])], 1
+    ):
+        figure.add_scatter(
+            x=[x], y=[y], mode="markers", marker=style.marker(11), showlegend=False, col=column, **shared
+        )
+    return [
+        pd.DataFrame({"train": cell.train, "test": cell.test, "curve": kind, **asdict(curve)})
+        for kind, curve in drawn.items()
+    ]
+
+
+def activation_overlay(sample: Sample, mistake: Mistake, size: int) -> NDArray[np.uint8]:
+    """The image in gray, tinted where it drove the wrong call."""
+    picture = Image.fromarray(preview(*sample.locate(mistake.position), size)).convert("L")
+    evidence = np.maximum(-mistake.activation if mistake.truth else mistake.activation, 0)
+    # Against the map's own mean, since a constant belongs to the bias and to no region.
+    evidence = np.maximum(evidence - evidence.mean(), 0)
+    smooth = Image.fromarray(evidence / max(float(evidence.max()), 1e-12)).resize(
+        picture.size, Image.Resampling.BICUBIC
+    )
+    opacity = 0.6 * np.asarray(smooth).clip(0, 1)[..., None]
+    tinted = (1 - opacity) * np.asarray(picture)[..., None] + opacity * (
+        _LOWERS if mistake.truth else _RAISES
+    )
+    return np.asarray(tinted, np.uint8)
+
+
+def errors(found: Mistakes, sample: Sample) -> Drawing:
+    """The most confident errors, each above its class-activation map."""
+    sentence = (
+        f"At a threshold of {found.threshold:g}, {found.train} → {found.test} misses {counted(found.missed, 'positive')} and raises "
+        f"{counted(found.false_alarms, 'false alarm')}."
+    )
+    data = pd.DataFrame(
+        [("false negative" if each.truth else "false positive", each.score) for each in found.shown],
+        columns=["error", "score"],
+    )
+    if not found.shown:
+        return Drawing(sentence=sentence, data=data, n_patients=found.n_patients, n_images=found.n_images)
+    tiles: list[list[Tile | None]] = []
+    rows = []
+    for truth, name in ((True, "Missed"), (False, "False alarms")):
+        if chosen := [each for each in found.shown if each.truth == truth]:
+            tiles.append([Tile(each.position, f"score {each.score:.2f}") for each in chosen])
+            tiles.append(
+                [Tile(each.position, pixels=activation_overlay(sample, each, 280)) for each in chosen]
+            )
+            rows += [name, "what lowered the score" if truth else "what raised the score"]
+    figure, drawn = gallery(sample, tiles, rows=rows, side=112)
+    by_position = {each.position: each for each in found.shown}
+
+    def opens(_trace: int, point: int) -> Images:
+        mistake = by_position[drawn[point].position]
+        return Images(
+            f"{found.train} → {found.test}: {'false negative' if mistake.truth else 'false positive'}",
+            [mistake.position],
+            caption=lambda _: f"score {mistake.score:.2f}",
+            overlay=lambda _: activation_overlay(sample, mistake, 900),
+        )
+
+    caption = "Class-activation maps come from the network's last convolution, on a 7 × 7 grid, each scaled to its own maximum."
+    return Drawing(
+        sentence=f"{sentence} The most confident come first.",
+        data=data,
+        figure=figure,
+        opens=opens,
+        caption=caption,
+        per_image=True,
+        n_patients=found.n_patients,
+        n_images=found.n_images,
+    )

@@ -1,0 +1,254 @@
+"""How the models were made: preprocessing, splits, loss curves, folds and kept runs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+from PIL import Image
+from plotly.subplots import make_subplots
+
+from cohortlens.cohorts.sample import Sample
+from cohortlens.models.recipe import BACKBONE_TITLES, Recipe
+from cohortlens.stats.bootstrap import Interval
+from cohortlens.stats.metrics import METRIC_NAMES, Metric, auprc, precision_recall_curve
+from cohortlens.transfer.comparison import RunComparison
+from cohortlens.transfer.design import FOLDS, SAME_SIZE
+from cohortlens.transfer.evaluation import TransferResult
+from cohortlens.transfer.predictions import Fit
+from cohortlens.transfer.preprocessing import Preprocessing
+from cohortlens.transfer.study import Plan
+from cohortlens_app.figures.audit.boxes import Panel, mistaken_images
+from cohortlens_app.figures.audit.forest import Line, forest
+from cohortlens_app.figures.audit.wording import metric_phrase, with_limits
+from cohortlens_app.figures.drawing import Drawing, Images
+from cohortlens_app.figures.gallery import Tile, gallery
+from cohortlens_app.figures.style import Style, new_figure
+from cohortlens_app.figures.text import counted, label
+from cohortlens_app.figures.transfer.cell import thinned
+
+_MOST_COLUMNS = 5
+_DEVICES = {"cpu": "this CPU", "cuda": "this GPU", "mps": "this GPU"}
+
+
+def preprocessing(shown: Preprocessing, sample: Sample) -> Drawing:
+    """One image after each step (Chen et al., Figure 1)."""
+    tiles = []
+    for step in shown.steps:
+        picture = Image.fromarray(step.pixels)
+        picture.thumbnail((640, 640))
+        tiles.append(Tile(shown.position, step.name, pixels=np.asarray(picture)))
+    figure, _ = gallery(sample, [tiles], side=200)
+    data = pd.DataFrame(
+        [(step.name, *step.pixels.shape[1::-1]) for step in shown.steps], columns=["step", "width", "height"]
+    )
+    photograph = len(shown.steps) > 2
+    return Drawing(
+        sentence=(
+            "Local contrast is raised, the green channel is kept, noise is smoothed, and the result is resized for the network."
+            if photograph
+            else "An x-ray is only resized for the network."
+        ),
+        data=data,
+        figure=figure,
+        caption="CLAHE with a clip limit of 2 on 8 × 8 tiles; a 3 × 3 Wiener filter." if photograph else "",
+        n_patients=1,
+        n_images=1,
+        opens=lambda _, point: Images(
+            shown.steps[point].name, [shown.position], overlay=lambda _: shown.steps[point].pixels
+        ),
+    )
+
+
+def duration(seconds: float) -> str:
+    """`40 minutes`, `5 hours`, `3 days`."""
+    for unit, length in (("day", 86_400), ("hour", 3600)):
+        if seconds >= 2 * length:
+            return counted(round(seconds / length), unit)
+    return counted(max(1, round(seconds / 60)), "minute")
+
+
+def estimate(plan: Plan, recipe: Recipe) -> str:
+    """What a study will train, and for how long."""
+    backbone = BACKBONE_TITLES[recipe.backbone]
+    if plan.least_seconds is None or plan.most_seconds is None:
+        return f"Quick mode fits {plan.networks} logistic heads on frozen {backbone} features."
+    least, most = duration(plan.least_seconds), duration(plan.most_seconds)
+    span = (
+        f"about {most}"
+        if least == most
+        else f"between {least} and {most}, depending on when training stops early"
+    )
+    return (
+        f"Paper mode fine-tunes {plan.networks} {backbone} networks for up to {counted(recipe.epochs, 'epoch')} each. At "
+        f"{plan.images_per_second:,.1f} images a second on {_DEVICES.get(plan.device or '', 'this device')}, that takes {span}."
+    )
+
+
+def splits(plan: Plan, recipe: Recipe) -> Drawing:
+    """Who is in each part of each fold (Chen et al., Table 1)."""
+    table = plan.splits
+    described = table.assign(
+        text=[f"{row.positive:,} + {row.negative:,} ({row.patients:,})" for row in table.itertuples()]
+    )
+    reading = pd.DataFrame(
+        {"Split": split.capitalize()}
+        | dict(zip(block["population"] + ": " + block["part"], block["text"], strict=True))
+        for split, block in described.groupby("split")
+    )
+    caption = "Each cell gives positive + negative images, and in brackets their patients."
+    return Drawing(
+        sentence=f"{estimate(plan, recipe)} {caption}", data=table, table=reading, notes=plan.notes
+    )
+
+
+def _panels(names: Sequence[str], *, x: str, y: str) -> tuple[go.Figure, list[dict[str, int]]]:
+    """One panel for each model, and the `row` and `col` of each."""
+    columns = min(len(names), _MOST_COLUMNS)
+    rows = -(-len(names) // columns)
+    titles = [label(name, 24) for name in names]
+    grid = make_subplots(rows, columns, subplot_titles=titles, shared_yaxes="all", horizontal_spacing=0.03)
+    figure = new_figure(height=230 * rows + 70, grid=grid)
+    figure.update_xaxes(title_text=x, row=rows).update_yaxes(title_text=y, col=1)
+    figure.update_layout(legend={"y": 1, "yref": "container", "yanchor": "top"}, margin_t=44)
+    return figure, [{"row": index // columns + 1, "col": index % columns + 1} for index in range(len(names))]
+
+
+def losses(fits: Sequence[Fit]) -> Drawing:
+    """Training and validation loss of every network, as far as each has come."""
+    data = pd.DataFrame(
+        [
+            (fit.model, fit.fold + 1, epoch, *pair)
+            for fit in fits
+            for epoch, pair in enumerate(zip(fit.training_loss, fit.validation_loss, strict=True), 1)
+        ],
+        columns=["model", "fold", "epoch", "training_loss", "validation_loss"],
+    )
+    if not fits:
+        return Drawing(
+            sentence="Quick mode trains no network. Switch the mode to Paper to fine-tune one.", data=data
+        )
+    models = list(dict.fromkeys(fit.model for fit in fits))
+    figure, places = _panels(models, x="Epoch", y="Cross-entropy")
+    for fit in fits:
+        colour, name = Style.nth(fit.fold).colour, f"Fold {fit.fold + 1}"
+        for part, values in (("validation", fit.validation_loss), ("training", fit.training_loss)):
+            figure.add_scatter(
+                x=list(range(1, len(values) + 1)) or [None],
+                y=list(values) or [None],
+                mode="lines+markers" if len(values) == 1 else "lines",
+                line={
+                    "color": colour,
+                    "width": 2 if part == "validation" else 1,
+                    "dash": "solid" if part == "validation" else "2px,2px",
+                },
+                name=name,
+                legendgroup=name,
+                showlegend=part == "validation" and fit.model == models[0],
+                hovertemplate=f"{part}, epoch %{{x}}: %{{y:.3f}}",
+                **places[models.index(fit.model)],
+            )
+    epochs = [len(fit.training_loss) for fit in fits]
+    figure.update_xaxes(range=[0.8, max(*epochs, 2) + 0.2], dtick=max(1, max(epochs) // 4), tick0=0)
+    figure.update_yaxes(rangemode="tozero")
+    improving = sum(bool(fit.scores) and min(fit.validation_loss) == fit.validation_loss[-1] for fit in fits)
+    sentence = f"{sum(bool(fit.scores) for fit in fits)} of {len(fits)} networks are trained, for at most {counted(max(epochs), 'epoch')}."
+    if improving:
+        sentence += f" {improving} were still improving at the last epoch, so more epochs may do better."
+    return Drawing(
+        sentence=sentence,
+        data=data,
+        figure=figure,
+        caption="Solid lines are validation loss, dotted lines training loss.",
+    )
+
+
+def folds(result: TransferResult) -> Drawing:
+    """Each fold's precision-recall curve on its own validation images (Chen et al., Figure 2)."""
+    predictions, design = result.predictions, result.predictions.design
+    models = [(index, model) for index, model in enumerate(design.models) if model.row != SAME_SIZE]
+    figure, places = _panels(
+        [model.name for _, model in models], x="Sensitivity (recall)", y="PPV (precision)"
+    )
+    tables, panels = [], []
+    for (index, model), place in zip(models, places, strict=True):
+        for fold in range(FOLDS):
+            rows, scores = design.validation(model, fold), predictions.fold_scores(model, fold)
+            curve, area = (
+                thinned(precision_recall_curve(design.truth[rows], scores)),
+                auprc(design.truth[rows], scores),
+            )
+            chosen, name = bool(predictions.chosen) and predictions.chosen[index] == fold, f"Fold {fold + 1}"
+            figure.add_scatter(
+                x=curve.x,
+                y=curve.y,
+                mode="lines",
+                line=Style.nth(fold).line(3.5 if chosen else 1.5) | {"shape": "vh"},
+                name=name,
+                legendgroup=name,
+                showlegend=place == places[0],
+                hovertemplate=f"AUPRC {area:.2f}{', chosen' if chosen else ''}",
+                **place,
+            )
+            panels.append(
+                Panel(f"{model.name}, fold {fold + 1}", design.positions[rows], design.truth[rows], scores)
+            )
+            tables.append(
+                pd.DataFrame(
+                    {
+                        "model": model.name,
+                        "fold": fold + 1,
+                        "auprc": area,
+                        "chosen": chosen,
+                        "recall": curve.x,
+                        "precision": curve.y,
+                    }
+                )
+            )
+    figure.update_xaxes(range=[-0.03, 1.03], dtick=0.5).update_yaxes(range=[-0.03, 1.03], dtick=0.5)
+    data = pd.concat(tables, ignore_index=True)
+    areas = data.drop_duplicates(["model", "fold"]).groupby("model", sort=False)["auprc"]
+    summary = ", ".join(f"{values.mean():.2f} ± {values.std():.2f} for {name}" for name, values in areas)
+    in_folds = design.fold >= 0
+    return Drawing(
+        sentence=f"Over five folds, AUPRC (mean ± SD) is {summary}.",
+        data=data,
+        figure=figure,
+        caption=f"{predictions.method}."
+        + (" The thick curve is the fold that went on to the test sets." if predictions.run else ""),
+        n_images=int(in_folds.sum()),
+        n_patients=len(np.unique(design.units[in_folds])),
+        opens=lambda trace, _: mistaken_images(panels[trace], result.threshold),
+    )
+
+
+def runs(comparison: RunComparison, metric: Metric) -> Drawing:
+    """The cells of all finished runs, side by side."""
+    cells = comparison.cells
+    if cells.empty:
+        return Drawing(sentence="No paper-mode run on these cohorts has finished yet.", data=cells)
+    kept = {run.id: run for run in comparison.runs if run.id in set(cells["run"])}
+    lines = []
+    for (train, test), block in cells.groupby(["train", "test"], sort=False):
+        for _, row in block.iterrows():
+            run, found = kept[row["run"]], Interval(row[metric], row[f"{metric}_low"], row[f"{metric}_high"])
+            name = f"{BACKBONE_TITLES[run.recipe.backbone]}, {run.label}, {run.id}"
+            lines.append(
+                Line(
+                    f"{train} → {test}",
+                    name,
+                    found,
+                    f"{with_limits(found)}   n = {row['n']:,}",
+                    Style.nth(list(kept).index(run.id)),
+                )
+            )
+    means = cells.groupby("run")[metric].mean()
+    span = (
+        f"is {means.iloc[0]:.2f}" if len(kept) == 1 else f"runs from {means.min():.2f} to {means.max():.2f}"
+    )
+    return Drawing(
+        sentence=f"In {counted(len(kept), 'finished run')}, mean {metric_phrase(metric)} over the cells {span}.",
+        data=cells,
+        figure=forest(lines, axis=METRIC_NAMES[metric])[0],
+        caption="Each run is scored on its own test images at a threshold of 0.5, with 95% patient-bootstrap intervals.",
+    )
