@@ -14,9 +14,9 @@ from examples import Example, list_examples
 
 from cohortlens.imaging.fundus.colour import rgb_to_lab
 from cohortlens.imaging.fundus.field import crop_to_field, field_mask
-from cohortlens.imaging.fundus.segment import find_disc, find_vessels
+from cohortlens.imaging.fundus.segment import find_disc, vessel_share
 
-FINDERS = {"vessels": find_vessels, "disc": find_disc}
+FINDERS = {"vessels": vessel_share, "disc": find_disc}
 
 
 def score(example: Example, structure: str, weights: Path | None) -> dict[str, str | float]:
@@ -24,7 +24,7 @@ def score(example: Example, structure: str, weights: Path | None) -> dict[str, s
     size = round(field.side * rgb.shape[1])
     square, inside = crop_to_field(rgb, field, size), field_mask(field, size)
     truth = (crop_to_field(mask, field, size) > 127) & inside
-    found = FINDERS[structure](square, inside, weights=weights)
+    found = FINDERS[structure](square, inside, weights=weights) > 0.5
     _, a, b = np.median(rgb_to_lab(square[inside][::50]), axis=1)
     dice = 2 * (found & truth).sum() / (found.sum() + truth.sum())
     return {"folder": example.folder, "dice": dice, "chroma": a + b}

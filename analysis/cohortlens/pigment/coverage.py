@@ -9,14 +9,8 @@ from numpy.typing import NDArray
 from cohortlens.cohorts.sample import Sample
 from cohortlens.errors import InputError, NotEstimable
 from cohortlens.pigment.density import density, shared_grid
-from cohortlens.pigment.patients import (
-    FEWEST_PATIENTS,
-    cautions,
-    scored_images,
-    scores_by_group,
-    wilson_interval,
-)
-from cohortlens.stats.bootstrap import Interval, percentile_interval
+from cohortlens.pigment.patients import FEWEST_PATIENTS, cautions, scored_images, scores_by_group
+from cohortlens.stats.bootstrap import Interval, percentile_interval, wilson_interval
 
 BANDS = 10
 THIN = 0.025

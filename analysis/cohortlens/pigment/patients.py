@@ -8,7 +8,6 @@ from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.scales import Scale
 from cohortlens.cohorts.scoring import UNFITTED, choose_scale
 from cohortlens.errors import InputError, NotEstimable
-from cohortlens.stats.bootstrap import Interval
 
 FEWEST_PATIENTS = 5
 """A smaller group keeps its row in a result, but gets no curve and no interval."""
@@ -94,8 +93,8 @@ def cautions(sample: Sample, images: pd.DataFrame) -> tuple[str, ...]:
         )
     elif cameras.isna().any() and (len(sample.cohorts) > 1 or sample.by == "site"):
         notes.append(
-            "The camera is not recorded throughout. Where cohorts or sites used different cameras, a "
-            "difference between them cannot be told apart from a difference between cameras."
+            "Not every camera is recorded: a difference between cohorts or sites cannot be told apart from "
+            "one between their cameras."
         )
     return tuple(notes)
 
@@ -106,10 +105,3 @@ def _eyes(sample: Sample) -> pd.Categorical:
         return pd.Categorical.from_codes(np.full(len(sample), 2), sides)
     eye = sample.values("eye")
     return pd.Categorical.from_codes(np.select([eye == "left", eye == "right"], [0, 1], 2), sides)
-
-
-def wilson_interval(value: float, size: float) -> Interval:
-    from statsmodels.stats.proportion import proportion_confint
-
-    low, high = proportion_confint(value * size, size, method="wilson")
-    return Interval(value, min(float(low), value), max(float(high), value))

@@ -11,8 +11,8 @@ from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.scales import QUINTILES
 from cohortlens.errors import NotEstimable
 from cohortlens.imaging.fundus.gate import MOST_STRICT, REASONS, RULES, rejection_reasons
-from cohortlens.pigment.patients import scale_of, wilson_interval
-from cohortlens.stats.bootstrap import Interval
+from cohortlens.pigment.patients import scale_of
+from cohortlens.stats.bootstrap import Interval, wilson_interval
 
 
 @dataclass(frozen=True)

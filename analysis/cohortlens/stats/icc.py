@@ -35,7 +35,7 @@ def agreement(first: ArrayLike, second: ArrayLike) -> Agreement:
     pairs = np.stack([first, second], axis=1).astype(np.float64)
     n = len(pairs)
     if n < FEWEST_PAIRS:
-        raise NotEstimable(f"{n} pairs; at least {FEWEST_PAIRS} are needed")
+        raise NotEstimable(f"{n} of the {FEWEST_PAIRS} pairs needed")
     if not np.ptp(pairs):
         raise NotEstimable("every score is the same")
     differences = pairs[:, 0] - pairs[:, 1]

@@ -123,7 +123,7 @@ def test_strictness_only_ever_adds_rejections_and_reasons_can_be_checked():
     assert not rejected[0].any()
     assert (np.diff(rejected, axis=0) >= 0).all()
     assert (np.diff(rejected.sum(axis=1)) > 0).all()
-    assert failed_checks(measures.iloc[0])[0] == "Black part of the field: 100% (at most 30%)"
+    assert failed_checks(measures.iloc[0])[0] == "Black part of the field: 100% (at most 40%)"
     with pytest.raises(InputError, match="Strictness"):
         rejection_reasons(measures, strictness=float("nan"))
 

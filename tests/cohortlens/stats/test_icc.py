@@ -36,7 +36,7 @@ def test_the_interval_covers_the_truth():
 
 def test_perfect_and_impossible_cases():
     assert agreement([1, 2, 3], [1, 2, 3]).icc.low == 1
-    with pytest.raises(NotEstimable, match="2 pairs"):
+    with pytest.raises(NotEstimable, match="2 of the 3 pairs"):
         agreement([1, 2], [1, 3])
     with pytest.raises(NotEstimable, match="same"):
         agreement([1, 1, 1], [1, 1, 1])

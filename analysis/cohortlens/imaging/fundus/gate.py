@@ -1,6 +1,7 @@
 """Decide from a photograph's stored quality measures whether it is scored."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,41 +13,39 @@ MOST_STRICT = 2.0
 
 @dataclass(frozen=True)
 class Rule:
-    """A photograph fails when `measure` is past its limit, on the side away from `lenient`.
+    """A photograph fails when `measure` is past its limit.
 
-    The limit is `usual` at strictness 1 and `lenient` at 0, where nothing fails.
+    `limits` hold just above strictness 0, at 1 and at 2, with straight lines between. At 0 nothing fails.
     """
 
     reason: str
     measure: str
     label: str
-    usual: float
-    lenient: float
+    bound: Literal["at least", "at most"]
+    limits: tuple[float, float, float]
     style: str = ".0%"
 
-    @property
-    def is_minimum(self) -> bool:
-        return self.usual > self.lenient
-
     def limit(self, strictness: float) -> float:
-        if self.is_minimum:
-            return self.lenient + (self.usual - self.lenient) * strictness**0.5
-        return self.lenient * (self.usual / self.lenient) ** strictness
+        return float(np.interp(strictness, (0, 1, MOST_STRICT), self.limits))
 
     def fails(self, values: pd.Series, strictness: float) -> pd.Series:
         """A measure that is missing, as in an imported table of colours, fails no rule."""
         limit = self.limit(strictness)
-        return values < limit if self.is_minimum else values > limit
+        return values < limit if self.bound == "at least" else values > limit
 
+
+_NO_FUNDUS = "Not a colour fundus photograph"
+_BLURRED = "Blurred or hazy"
 
 RULES = (
-    Rule("Underexposed", "black_share", "Black part of the field", 0.3, 1.0),
-    Rule("Overexposed", "clipped_share", "Burnt-out part of the field", 0.5, 1.0),
-    Rule("Not a colour fundus photograph", "fundus_hue_share", "Part redder than blue", 0.2, 0.0),
-    Rule("Not a colour fundus photograph", "roughness", "Roughness between vessels", 0.08, 1.0, ".3f"),
-    Rule("Blurred or hazy", "vessel_visibility", "Vessel visibility", 0.3, 0.0, ".2f"),
-    Rule("Partly obscured", "vessel_reach", "Part of the field near a visible vessel", 0.6, 0.0),
-    Rule("Blurred or hazy", "sharpness", "Sharpness of vessel edges", 1.4, 1.0, ".2f"),
+    Rule("Underexposed", "black_share", "Black part of the field", "at most", (0.9, 0.4, 0.1)),
+    Rule(_NO_FUNDUS, "fundus_hue_share", "Part redder than blue", "at least", (0.05, 0.2, 0.2)),
+    Rule("Overexposed", "clipped_share", "Burnt-out part of the field", "at most", (1.0, 0.5, 0.2)),
+    Rule(_NO_FUNDUS, "roughness", "Roughness", "at most", (5.0, 3.6, 3.6), ".2f"),
+    Rule(_NO_FUNDUS, "rimless_roughness", "Roughness with no round rim", "at most", (3.6, 2.7, 2.7), ".2f"),
+    Rule(_BLURRED, "vessel_visibility", "Vessel visibility", "at least", (0.0, 0.3, 0.8), ".2f"),
+    Rule(_BLURRED, "sharpness", "Sharpness of vessel edges", "at least", (1.1, 1.45, 1.95), ".2f"),
+    Rule("Partly obscured", "vessel_reach", "Part near a visible vessel", "at least", (0.2, 0.72, 0.92)),
 )
 """The first rule that fails gives the reason, so causes come before their symptoms."""
 
@@ -68,7 +67,7 @@ def failed_checks(measures: pd.Series, *, strictness: float = 1.0) -> tuple[str,
     """Each rule that one photograph fails, with its measure and its limit."""
     return tuple(
         f"{rule.label}: {measures[rule.measure]:{rule.style}} "
-        f"(at {'least' if rule.is_minimum else 'most'} {rule.limit(strictness):{rule.style}})"
+        f"({rule.bound} {rule.limit(strictness):{rule.style}})"
         for rule in RULES
         if strictness and rule.measure in measures and rule.fails(measures[rule.measure], strictness)
     )

@@ -11,13 +11,15 @@ from cohortlens.imaging.fundus.field import crop_to_field, field_mask, find_fiel
 from cohortlens.imaging.fundus.masks import Masks, encode_masks
 from cohortlens.imaging.fundus.network import VESSELS
 from cohortlens.imaging.fundus.quality import Quality, measure_quality
-from cohortlens.imaging.fundus.segment import find_disc, find_vessels
+from cohortlens.imaging.fundus.segment import find_disc, vessel_share
 from cohortlens.imaging.fundus.supplied import MaskFiles, read_masks
 
 AT_LEAST = 480
 """A photograph may be decoded smaller, down to this many pixels on its shorter side."""
 
 _FEWEST_PIXELS = 100
+# The reference segments at twice this resolution, where a quarter of one of our pixels is a whole one.
+_TOUCHED = 0.25
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,14 @@ def measure_fundus(rgb: NDArray[np.uint8], supplied: MaskFiles | None = None) ->
     """
     field = find_field(rgb)
     square, inside = crop_to_field(rgb, field, VESSELS.size), field_mask(field, VESSELS.size)
-    found = find_vessels(square, inside)
+    share = vessel_share(square, inside)
+    found = share > 0.5
     vessels, disc = read_masks(supplied or MaskFiles(), rgb, field, found)
     disc = find_disc(square, inside) if disc is None else disc & inside
-    vessels = (found if vessels is None else vessels) & inside & ~disc
+    vessels = (share > _TOUCHED if vessels is None else vessels) & inside & ~disc
     masks = Masks(inside, vessels, disc, field.left, field.top, field.side)
-    colour, quality = measure_colour(square, masks), measure_quality(square, inside, found)
+    colour = measure_colour(square, masks)
+    quality = measure_quality(square, inside, found, circular=field.circular)
     return FundusMeasurement(FundusValues(**asdict(colour), **asdict(quality)), encode_masks(masks))
 
 

@@ -23,11 +23,11 @@ def load_network(design: Design, path: Path | None = None) -> UNet:
     return network.eval().to(memory_format=torch.channels_last)
 
 
-def find_vessels(
+def vessel_share(
     rgb: NDArray[np.uint8], inside: NDArray[np.bool_], *, weights: Path | None = None
-) -> NDArray[np.bool_]:
-    """Mark the vessels in the field's square, given at any size with its field mask."""
-    return (_probability(VESSELS, rgb, inside, weights) > 0.5) & inside
+) -> NDArray[np.float32]:
+    """Estimate how much of each pixel is vessel, in the field's square at any size."""
+    return _probability(VESSELS, rgb, inside, weights) * inside
 
 
 def find_disc(

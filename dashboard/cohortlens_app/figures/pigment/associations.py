@@ -77,16 +77,18 @@ def draw_tests(result: Associations, sample: Sample) -> Drawing:
         sentence += f"; the effect of {listed(interacting)} differs by {sample.by}"
 
     def shown(column: str) -> list[str]:
-        return [
-            "–" if math.isnan(p) else p_value(p).removeprefix("p ").removeprefix("= ") for p in tests[column]
-        ]
+        def short(p: float) -> str:
+            return p_value(p).removeprefix("p ").removeprefix("= ")
+
+        both = zip(tests[column], tests[f"{column}_adjusted"], strict=True)
+        return ["–" if math.isnan(p) else f"{short(corrected)} ({short(p)})" for p, corrected in both]
 
     table = {
         "Covariate": tests["covariate"],
         "df": tests["df"],
-        "p": shown("p_adjusted"),
-        "p, trend": shown("p_trend_adjusted"),
-        f"p, interaction with {sample.by}": shown("p_interaction_adjusted"),
+        "p (uncorrected)": shown("p"),
+        "Trend": shown("p_trend"),
+        f"Interaction with {sample.by}": shown("p_interaction"),
         **{
             name.upper(): [f"{value:.2f}".replace("inf", "∞") for value in tests[name]]
             for name in ("gvif", "gsif")
@@ -273,4 +275,4 @@ def _strongest(effects: pd.DataFrame) -> str:
     )
     if row["p_adjusted"] < ALPHA:
         return f"The clearest association is with {effect}."
-    return f"No association is clear after correction; the nearest is {effect}."
+    return f"No association with the score is clear: the smallest corrected {p_value(row['p_adjusted'])}."

@@ -104,7 +104,7 @@ def draw_gallery(result: Distribution, sample: Sample, *, shuffle: int) -> Drawi
 
     tiles = [[tile(positions) for positions in group.quintiles] for group in result.groups]
     names = [group.name for group in result.groups]
-    figure, drawn = gallery(sample, tiles, rows=names, columns=_QUINTILE_NAMES, side=112)
+    figure, drawn = gallery(sample, tiles, rows=names, columns=_QUINTILE_NAMES, side=124)
     cells = [(group, k) for group in result.groups for k, held in enumerate(group.quintiles) if len(held)]
 
     def opens(trace: int, point: int) -> Images:

@@ -47,7 +47,9 @@ def draw_rates(result: Rejections, sample: Sample) -> Drawing:
         y=[row for row, _ in shown],
         orientation="h",
         marker_color=[
-            styles[each.name].colour if row < len(result.groups) else theme.GROUP_COLOURS[-1]
+            styles[each.name].colour
+            if row < len(result.groups)
+            else theme.translucent(theme.GROUP_COLOURS[-1], 0.5)
             for row, each in shown
         ],
         error_x=whiskers(shares, times=100, colour=theme.MUTED),

@@ -53,11 +53,10 @@ def draw_icc(result: Reliability, sample: Sample) -> Drawing:
         sentence=f"The intraclass correlation is {' and '.join(clauses)}.",
         table=pd.DataFrame(
             {
-                "Comparison": each.name.capitalize(),
-                "Score from": each.score,
+                "Comparison": each.name.capitalize() + ("" if each.score == "a, b" else ", with L"),
                 sample.by: each.group,
                 "Pairs": each.n_pairs,
-                "ICC (95% CI)": with_interval(each.agreement.icc, 3) if each.agreement else each.reason,
+                "ICC (95% CI)": with_interval(each.agreement.icc, 3) if each.agreement else "–",
             }
             for each in shown
         ),
@@ -76,7 +75,8 @@ def draw_bland_altman(result: Reliability, sample: Sample, *, index: int) -> Dra
     """`index` is 0 for left against right eye and 1 for repeat photographs."""
     pairs, found = result.pairs[index], result.comparisons[index].agreement
     if found is None:
-        raise NotEstimable(f"No plot of {pairs.name}: {result.comparisons[index].reason}.")
+        needs = "both eyes" if pairs.name == EYES else "two different photographs of one eye"
+        raise NotEstimable(f"This plot needs patients with {needs}: {result.comparisons[index].reason}.")
     first, second = ("Right eye", "left") if pairs.name == EYES else ("First photograph", "second")
     figure = new_figure(x="Mean RPS of the pair", y=f"{first} minus {second} (RPS)", height=340)
     figure.add_scatter(
@@ -86,6 +86,7 @@ def draw_bland_altman(result: Reliability, sample: Sample, *, index: int) -> Dra
         marker={"color": theme.GROUP_COLOURS[0], "size": 6, "opacity": 0.55},
         hovertemplate="Mean %{x:.1f}, difference %{y:.1f}<extra></extra>",
     )
+    figure.update_layout(margin_r=68)
     low, high = found.limits
     for value, name, dash in [
         (high, "+1.96 SD", "dot"),
@@ -93,8 +94,8 @@ def draw_bland_altman(result: Reliability, sample: Sample, *, index: int) -> Dra
         (low, "−1.96 SD", "dot"),
     ]:
         figure.add_hline(value, line={"color": theme.MUTED, "width": 1.2, "dash": dash})
-        place = {"x": 1, "xref": "x domain", "xanchor": "right", "y": value, "yanchor": "bottom"}
-        figure.add_annotation(text=f"{name}: {value:.1f}", showarrow=False, font_color=theme.MUTED, **place)
+        place = {"x": 1, "xref": "paper", "xanchor": "left", "y": value, "align": "left"}
+        figure.add_annotation(text=f"{name}<br>{value:.1f}", showarrow=False, font_color=theme.MUTED, **place)
     thinned = f" A random {len(pairs.drawn):,} are drawn." if len(pairs.drawn) < len(pairs.means) else ""
     return Drawing(
         sentence=f"{first} minus {second} averages {with_interval(found.mean_difference)}, and the limits of "

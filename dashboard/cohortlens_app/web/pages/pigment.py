@@ -35,7 +35,7 @@ PAGE = StudyPage(
     kinds=("fundus",),
     register=pigment_scales.register,
     tabs=(
-        Tab("scores", "Scores", (Card("pigment", 6), Card("pigment-gallery", 6, controls=("shuffle",)))),
+        Tab("scores", "Scores", (Card("pigment", 5), Card("pigment-gallery", 7, controls=("shuffle",)))),
         Tab("coverage", "Coverage", (Card("coverage", controls=("reference",)), Card("coverage-overlap"))),
         Tab(
             "associations",
@@ -66,7 +66,7 @@ PAGE = StudyPage(
                 Card("icc-eyes", 6),
                 Card("masks", 6),
                 Card("masks-change", 6),
-                Card("icc-repeats", 6),
+                Card("icc-repeats"),
             ),
         ),
         Tab(

@@ -31,7 +31,12 @@ def layout(sample: Sample, query: Query) -> Component:
     save = html.Button("Fit on this selection and save", id="scale-save", className="button")
     return html.Div(
         [
-            html.Div([labelled("New scale", name), save, upload], className="toolbar"),
+            html.Div(
+                labelled(
+                    "New scale", html.Div([name, save, upload], className="control-row"), className="wide"
+                ),
+                className="toolbar",
+            ),
             html.Div(id="scale-message"),
             html.Div(_saved(sample.selection.scale), id="scale-list"),
             dcc.Download("scale-download"),
@@ -46,6 +51,7 @@ def _saved(in_use: str | None) -> Component:
             "Save a scale to keep scores comparable over time, or to send it to another hospital. It holds "
             "no images and nothing about any one patient.",
             className="hint",
+            style={"margin": "6px 0 0"},
         )
     head = html.Tr([html.Th(title) for title in ("Scale", "Fitted on", "")])
     default = html.Tr(
