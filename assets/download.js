@@ -26,6 +26,15 @@
     return Plotly.toImage(figure, { format, width, height, scale });
   }
 
+  window.dash_clientside = Object.assign(window.dash_clientside ?? {}, {
+    downloads: {
+      viewOnScreen() {
+        const { pin } = window.dash_clientside.callback_context.triggered_id;
+        return address(document.querySelector(`#view-${pin} a.download`)).search;
+      },
+    },
+  });
+
   const save = (href, download) => Object.assign(document.createElement("a"), { href, download }).click();
 
   document.addEventListener("click", async (event) => {

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortlens.cohorts.grouping import as_groups, format_number
+from cohortlens.cohorts.grouping import MOST_GROUPS, as_groups, drop_empty, format_number
 from cohortlens.cohorts.scales import open_scale
 from cohortlens.cohorts.scoring import score_eyes
 from cohortlens.cohorts.selection import Selection
@@ -30,8 +30,19 @@ class Pool:
     def groups(self, attribute: str, cuts: tuple[float, ...] = ()) -> pd.Series:
         """An attribute as groups. Bands are cut before filtering, so that a filter never moves them."""
         if (attribute, cuts) not in self._groups:
-            self._groups[attribute, cuts] = as_groups(self.rows[attribute], cuts)
+            groups = as_groups(self.rows[attribute], cuts)
+            # Values that only excluded images have are no groups.
+            self._groups[attribute, cuts] = groups if attribute == "cohort" else drop_empty(groups)
         return self._groups[attribute, cuts]
+
+    @cached_property
+    def comparable(self) -> tuple[str, ...]:
+        """The attributes worth comparing by. In a small cohort an id has few values too, but one for each patient."""
+        as_many_as_ids = max(4, 0.8 * self.rows["person"].nunique())
+        sizes = {name: len(self.groups(name).cat.categories) for name in self.attributes if name != "study"}
+        return tuple(
+            name for name, size in sizes.items() if 2 <= size <= MOST_GROUPS and size < as_many_as_ids
+        )
 
     def attribute(self, name: str) -> str:
         """The attribute of this name, in whatever letter case it was typed."""

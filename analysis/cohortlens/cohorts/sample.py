@@ -7,14 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortlens.cohorts.grouping import is_continuous
+from cohortlens.cohorts.grouping import MOST_GROUPS, drop_empty, is_continuous
 from cohortlens.cohorts.pool import Pool, open_pool
 from cohortlens.cohorts.selection import ANY, MISSING, Selection, parse_range
 from cohortlens.cohorts.store import Cohort
 from cohortlens.errors import InputError, NotEstimable
-
-MOST_GROUPS = 30
-"""An attribute with more values than this, such as an id or free text, cannot be compared by."""
 
 USUAL_COMPARISONS = ("race", "group", "sex", "site", "device", "camera", "view", "eye", "age")
 
@@ -72,9 +69,7 @@ class Sample:
     def groups(self, attribute: str | None = None) -> pd.Series:
         """An attribute, `by` unless named, as a categorical of the groups present. Numbers are banded."""
         attribute = self.pool.attribute(attribute) if attribute else self.by
-        groups = self._taken(
-            self.pool.groups(attribute, self._cuts(attribute))
-        ).cat.remove_unused_categories()
+        groups = drop_empty(self._taken(self.pool.groups(attribute, self._cuts(attribute))))
         if (count := len(groups.cat.categories)) > MOST_GROUPS:
             raise NotEstimable(
                 f"{attribute!r} has {count:,} different values, and at most {MOST_GROUPS} groups can be "
@@ -88,8 +83,8 @@ class Sample:
         return tuple(self.pool.groups(attribute, self._cuts(attribute)).cat.categories)
 
     def comparable(self) -> tuple[str, ...]:
-        """The attributes that form between two and `MOST_GROUPS` groups before filtering."""
-        return _comparable(self.pool)
+        """The attributes that form between two and `MOST_GROUPS` groups before filtering, and are no ids."""
+        return self.pool.comparable
 
     def first_of_each_patient(self, among: NDArray[np.bool_] | None = None) -> NDArray[np.intp]:
         """Positions of each unit's first image by name, optionally `among` some images only."""
@@ -201,14 +196,8 @@ def _level(values: pd.Series, text: str) -> str:
     raise InputError(f"No image has {values.name} {text!r}. Its values are: {shown}.")
 
 
-def _comparable(pool: Pool) -> tuple[str, ...]:
-    return tuple(
-        name for name in pool.attributes if 2 <= len(pool.groups(name).cat.categories) <= MOST_GROUPS
-    )
-
-
 def _default_comparison(pool: Pool) -> str:
     if len(pool.cohorts) > 1:
         return "cohort"
-    comparable = _comparable(pool)
-    return next((name for name in (*USUAL_COMPARISONS, *comparable) if name in comparable), "cohort")
+    recorded = [name for name in pool.comparable if name in pool.cohorts[0].attributes]
+    return next((name for name in (*USUAL_COMPARISONS, *recorded) if name in recorded), "cohort")

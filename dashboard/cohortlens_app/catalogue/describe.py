@@ -1,10 +1,12 @@
 """Descriptions of any cohort."""
 
 from cohortlens.cohorts.describe import Description, describe
+from cohortlens.cohorts.flow import exclusion_flow
 from cohortlens.cohorts.sample import Sample
+from cohortlens.cohorts.store import KINDS
 from cohortlens_app.catalogue.entry import Analysis, View
 from cohortlens_app.catalogue.options import NoOptions
-from cohortlens_app.figures.describe import draw_age_and_sex, draw_table_one
+from cohortlens_app.figures.describe import draw_age_and_sex, draw_exclusions, draw_table_one
 
 
 def _age_and_sex(sample: Sample) -> Description:
@@ -17,7 +19,7 @@ ANALYSES = (
     Analysis(
         name="table1",
         summary="Patients and images by group, with missingness.",
-        kinds=("xray", "fundus", "rop"),
+        kinds=KINDS,
         options=NoOptions,
         compute=lambda sample, options, progress: describe(sample),
         views=(
@@ -25,7 +27,8 @@ ANALYSES = (
                 "table1",
                 "Patients and images by group",
                 lambda result, sample, options: draw_table_one(result, sample),
-                "Each column is a group. A row named missing counts the patients for whom the attribute is not known.",
+                "Each column is a group. A row named missing counts the patients for whom the attribute is"
+                " not known.",
             ),
         ),
         methods=lambda result, sample, options: (
@@ -34,9 +37,29 @@ ANALYSES = (
         standard=True,
     ),
     Analysis(
+        name="exclusions",
+        summary="What became of every image, from the source to the selection.",
+        kinds=KINDS,
+        options=NoOptions,
+        compute=lambda sample, options, progress: exclusion_flow(sample),
+        views=(
+            View(
+                "exclusions",
+                "Exclusion flow",
+                lambda result, sample, options: draw_exclusions(result),
+                "Every image that was found or listed is either usable or excluded for a reason. The cohort's"
+                " page names the files.",
+            ),
+        ),
+        methods=lambda result, sample, options: (
+            "Files that could not be measured were excluded at import and counted by reason."
+        ),
+        standard=True,
+    ),
+    Analysis(
         name="age-and-sex",
         summary="Age and sex by group.",
-        kinds=("xray", "fundus", "rop"),
+        kinds=KINDS,
         options=NoOptions,
         compute=lambda sample, options, progress: _age_and_sex(sample),
         views=(
@@ -44,7 +67,8 @@ ANALYSES = (
                 "age-and-sex",
                 "Age and sex by group",
                 lambda result, sample, options: draw_age_and_sex(result, sample),
-                "Groups that differ in age or sex may differ in their images for that reason alone. Click a bar to see its images.",
+                "Groups that differ in age or sex may differ in their images for that reason alone. Click a"
+                " bar to see its images.",
             ),
         ),
         methods=lambda result, sample, options: "Age and sex were tabulated by group.",

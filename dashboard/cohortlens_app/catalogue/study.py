@@ -34,7 +34,8 @@ class Study:
         for cohort in sample.cohorts:
             if cohort.kind not in analysis.kinds:
                 raise InputError(
-                    f"{analysis.name} takes {' or '.join(analysis.kinds)} cohorts, and {cohort.name} is {cohort.kind}."
+                    f"{analysis.name} takes {' or '.join(analysis.kinds)} cohorts, and {cohort.name} is"
+                    f" {cohort.kind}."
                 )
         if not len(sample):
             raise NotEstimable("No image passes these filters. Widen or remove one of them.")

@@ -122,9 +122,9 @@ def _anova_methods(result: AnovaResult, sample: Sample, options: AnovaOptions) -
     )
     unit = "every image" if options.all_images else "the first image of each patient"
     return (
-        f"Groups of {sample.by} were compared at each gray value by one-way ANOVA on {unit}{adjusted}. P-values were "
-        f"corrected over the 255 values by the max-F method (Westfall and Young 1993), with {result.permutations:,} "
-        f"permutations (seed {options.seed})."
+        f"Groups of {sample.by} were compared at each gray value by one-way ANOVA on {unit}{adjusted}."
+        " P-values were corrected over the 255 values by the max-F method (Westfall and Young 1993), with"
+        f" {result.permutations:,} permutations (seed {options.seed})."
     )
 
 
@@ -140,30 +140,30 @@ ANALYSES = (
                 "curves",
                 "Gray values by group",
                 _mean_curves,
-                "Each line says how much of a group's average x-ray has each shade of gray, from dark on the left to "
-                "bright on the right. The band is the uncertainty of that average. Drag across the plot to paint "
-                "those shades on the x-rays; click a line to see the group's images.",
+                "Each line says how much of a group's average x-ray has each shade of gray, from dark on the"
+                " left to bright on the right. The band is the uncertainty of that average. Drag across the"
+                " plot to paint those shades on the x-rays; click a line to see the group's images.",
             ),
             View(
                 "highlight",
                 "On the images",
                 _highlight,
-                "Yellow pixels have a gray value in the selected range. Scroll or press + and − to zoom, drag or use "
-                "the arrow keys to pan, and drag with the right button to set window and level. One patient shows "
-                "where a shade lies, not how the groups differ: look at several.",
+                "Yellow pixels have a gray value in the selected range. Scroll or press + and − to zoom, drag"
+                " or use the arrow keys to pan, and drag with the right button to set window and level. One"
+                " patient shows where a shade lies, not how the groups differ: look at several.",
             ),
             View(
                 "image-curves",
                 "Single images",
                 _image_curves,
-                "Each line is one x-ray. Lines that mix across groups mean that the groups overlap, however clearly "
-                "their averages differ.",
+                "Each line is one x-ray. Lines that mix across groups mean that the groups overlap, however"
+                " clearly their averages differ.",
             ),
         ),
         methods=lambda result, sample, options: (
-            "Each x-ray was reduced to the counts of its 8-bit gray values. Value 0, which mostly records padding, was "
-            "dropped, and the other 255 counts were scaled to percent per image (Burns et al. 2023). Group means used "
-            "the first image of each patient."
+            "Each x-ray was reduced to the counts of its 8-bit gray values. Value 0, which mostly records"
+            " padding, was dropped, and the other 255 counts were scaled to percent per image (Burns et al."
+            " 2023). Group means used the first image of each patient."
         ),
         standard=True,
     ),
@@ -185,9 +185,9 @@ ANALYSES = (
                 "anova",
                 "Where the groups differ",
                 lambda result, sample, options: draw_anova(result, sample, gray=gray_range(options.gray)),
-                "A tall bar is a shade where the groups differ by much more than their patients vary. Bars above the "
-                "dashed line are unlikely to be chance, even after looking at all 255. A difference can come from "
-                "the machine or the view as well as from the patient.",
+                "A tall bar is a shade where the groups differ by much more than their patients vary. Bars"
+                " above the dashed line are unlikely to be chance, even after looking at all 255. A"
+                " difference can come from the machine or the view as well as from the patient.",
             ),
         ),
         methods=_anova_methods,

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from cohortlens.errors import InputError, NotEstimable
-from cohortlens_app.cli.flags import add_flags, given_flags
+from cohortlens_app.cli.flags import add_device_flag, add_flags, given_flags, use_device
 from cohortlens_app.cli.terminal import print_table, progress_bar
 
 if TYPE_CHECKING:
@@ -30,7 +30,8 @@ def _analyze(arguments: argparse.Namespace) -> None:
 
     if not arguments.words or arguments.words[0] in ("-h", "--help"):
         print(
-            "usage: cohortlens analyze ANALYSIS [NAME ...] [options]\n\nanalyses (ANALYSIS --help gives the options):"
+            "usage: cohortlens analyze ANALYSIS [NAME ...] [options]\n\nanalyses (ANALYSIS --help gives the"
+            " options):"
         )
         for analysis in sorted(analyses(), key=lambda analysis: analysis.name):
             print(f"  {analysis.name:<20}{analysis.summary}")
@@ -38,6 +39,7 @@ def _analyze(arguments: argparse.Namespace) -> None:
 
     analysis = find_analysis(arguments.words[0])
     parsed = _parser(analysis).parse_intermixed_args(arguments.words[1:])
+    use_device(parsed)
     query = {"cohort": parsed.names, **given_flags(parsed)}
     study = Study.from_query(analysis, query)
     with progress_bar() as progress:
@@ -81,6 +83,7 @@ def _parser(analysis: "AnyAnalysis") -> argparse.ArgumentParser:
         choices=[view.name for view in analysis.views],
         help="write only this figure",
     )
+    add_device_flag(parser)
     add_flags(parser, "selection", fields_of(SelectionOptions))
     add_flags(parser, analysis.name, fields_of(analysis.options))
     add_flags(parser, "figures", fields_of(PrintOptions))

@@ -7,7 +7,11 @@ from cohortlens_app.cli.terminal import progress_bar
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     serve = commands.add_parser("serve", help="serve the dashboard")
-    serve.add_argument("--host", default="127.0.0.1", help="a loopback address (default: %(default)s)")
+    serve.add_argument(
+        "--host",
+        default="127.0.0.1",
+        help="default: %(default)s; any other machine's access needs COHORTLENS_PASSWORD",
+    )
     serve.add_argument("--port", type=int, default=8050, help="default: %(default)s")
     serve.add_argument("--no-demo", action="store_true", help="do not build the demo on a first start")
     serve.set_defaults(run=_serve)

@@ -1,6 +1,7 @@
 """Command-line flags from an options dataclass."""
 
 import argparse
+import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -21,6 +22,22 @@ def add_flags(parser: argparse.ArgumentParser, title: str, fields: "tuple[Field,
         else:
             metavar = "|".join(field.literals) or field.name.upper()
             group.add_argument(field.flag, dest=dest, action="append", metavar=metavar, help=help)
+
+
+def add_device_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--device", choices=("auto", "cpu", "cuda", "mps"), help="where to compute (default: auto)"
+    )
+
+
+def use_device(parsed: argparse.Namespace) -> None:
+    """Hand `--device` to the science and to jobs through the environment, and refuse a missing one at once."""
+    if device := getattr(parsed, "device", None):
+        os.environ["COHORTLENS_DEVICE"] = device
+    if device in ("cuda", "mps"):
+        from cohortlens.models.device import choose_device
+
+        choose_device()
 
 
 def given_flags(parsed: argparse.Namespace) -> dict[str, list[str]]:

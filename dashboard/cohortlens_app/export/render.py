@@ -65,7 +65,8 @@ class Renderer:
                 )
             except ChromeNotFoundError:
                 raise NoChrome(
-                    "Writing figures needs Chrome or Chromium on the machine that runs CohortLens. Install either, "
-                    "or run `plotly_get_chrome`. Without it, SVG and PNG still download from the dashboard."
+                    "Writing figures needs Chrome or Chromium on the machine that runs CohortLens. Install"
+                    " either, or run `plotly_get_chrome`. Without it, SVG and PNG still download from the"
+                    " dashboard."
                 ) from None
         return bytes(await self._kaleido.calc_fig(figure, opts=wanted))

@@ -54,9 +54,11 @@ def draw_age_and_sex(result: Description, sample: Sample) -> Drawing:
     medians = [f"{cell(row.median)} for {row.group}" for row in ages.itertuples()]
     return Drawing(
         figure=figure,
-        sentence=f"Median age is {listed(medians)}."
-        if medians
-        else f"Patients by {listed(attributes)} in each group.",
+        sentence=(
+            f"Median age is {listed(medians)}."
+            if medians
+            else f"Patients by {listed(attributes)} in each group."
+        ),
         data=levels.reset_index(drop=True),
         caption="A patient imaged at ages in two bands is counted in both.",
         opens=opens,
@@ -90,6 +92,20 @@ def draw_table_one(result: Description, sample: Sample) -> Drawing:
         sentence=f"{counted(sizes.at[OVERALL, 'n_patients'], 'patient')}; by {sample.by}, {listed(groups)}.",
         table=pd.DataFrame(lines, columns=["Characteristic", "Level", *sizes.index]),
         data=pd.concat([result.sizes, result.levels, result.numbers], ignore_index=True),
-        caption="Cells count patients, with their share of the column. A patient whose images differ is counted under "
-        "each level. Medians use each patient's first image.",
+        caption=(
+            "Cells count patients, with their share of the column. A patient whose images differ is counted"
+            " under each level. Medians use each patient's first image."
+        ),
+    )
+
+
+def draw_exclusions(flow: pd.DataFrame) -> Drawing:
+    totals = flow.groupby("step")["n_images"].sum()
+    return Drawing(
+        sentence=(
+            f"Of {counted(totals['Found or listed'], 'image')} found or listed, {totals['Usable']:,} are"
+            f" usable and {totals['Selected']:,} are selected."
+        ),
+        table=flow.set_axis(["Cohort", "Step", "Reason", "Images"], axis=1),
+        data=flow,
     )

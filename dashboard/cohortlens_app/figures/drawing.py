@@ -39,7 +39,7 @@ class Drawing:
     """The source data. It names no patient, file or path."""
     figure: go.Figure | None = None
     later: Callable[[], go.Figure] | None = None
-    """Draws the figure when it is exported, for a view that the page shows in a way of its own."""
+    """Draws a figure of images when it is exported, for a view that the page shows in its own way."""
     table: pd.DataFrame | None = None
     """A table for reading, shown under the figure or in its place."""
     caption: str = ""
@@ -56,6 +56,10 @@ class Drawing:
     @property
     def has_figure(self) -> bool:
         return self.figure is not None or self.later is not None
+
+    @property
+    def shows_images(self) -> bool:
+        return self.later is not None or (self.figure is not None and bool(self.figure.layout.images))
 
     @cached_property
     def exported_figure(self) -> go.Figure | None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from cohortlens.cohorts.store import Cohort, list_cohorts
+from cohortlens.cohorts.store import Cohort, find_cohort
 from cohortlens.errors import InputError
 
 LARGEST = 2048
@@ -54,7 +54,7 @@ def image_address(cohort: Cohort, row: int, size: int = 256) -> str:
 
 def preview_by_key(key: str, row: int, size: int) -> NDArray[np.uint8]:
     """The preview that an address names."""
-    cohort = next((cohort for cohort in list_cohorts() if cohort.key == key), None)
+    cohort = find_cohort(key)
     if cohort is None or row >= len(cohort.rows):
         raise InputError("This image is no longer in the cohort.")
     return preview(cohort, row, min(max(size, 16), LARGEST))

@@ -79,7 +79,10 @@ def run(job: Job) -> None:
         job.write(replace(state, phase="failed", message=str(error)))
     except Exception as error:
         traceback.print_exc()
-        message = f"CohortLens failed unexpectedly ({type(error).__name__}). See jobs/{job.id}/log.txt in its data folder."
+        message = (
+            f"CohortLens failed unexpectedly ({type(error).__name__}). See jobs/{job.id}/log.txt in its data"
+            " folder."
+        )
         job.write(replace(state, phase="failed", message=message))
 
 

@@ -8,7 +8,7 @@ from dash import Dash
 
 import cohortlens_app
 from cohortlens.paths import checkout_folder
-from cohortlens_app.web import address, card, dialog, guard, pages, panel, shell, tables
+from cohortlens_app.web import address, card, dialog, guard, pages, panel, pinning, shell, tables
 from cohortlens_app.web.routes import routes
 from cohortlens_app.web.study_page import StudyPage
 
@@ -45,7 +45,7 @@ def create_app() -> Dash:
 
     found = _pages()
     shell.register(app, found)
-    for part in (address, dialog, panel, tables):
+    for part in (address, dialog, panel, pinning, tables):
         part.register(app)
     tabs = [tab for page in found if isinstance(page, StudyPage) for tab in page.tabs]
     card.register(app, {shown.view: shown for tab in tabs for shown in tab.cards})

@@ -66,7 +66,7 @@ def frame(card: Card, controls: Sequence[Component]) -> Component:
     )
 
 
-def _own_parameters(view: str, query: Query) -> str:
+def own_parameters(view: str, query: Query) -> str:
     """The part of the URL that a view depends on."""
     fields = (*fields_of(SelectionOptions), *fields_of(find_view(view)[0].options))
     return format_query(
@@ -147,7 +147,7 @@ def register(app: Dash, cards: Mapping[str, Card]) -> None:
         _address: str, _polls: int, _clicks: list[int], shown: str | None, here: str
     ) -> tuple[Any, bool, Any]:
         card, query = cards[ctx.outputs_list[0]["id"]["card"]], parse_query(here)
-        parameters = _own_parameters(card.view, query)
+        parameters = own_parameters(card.view, query)
         clicked = ctx.triggered_id and ctx.triggered[0]["value"] and "action" in ctx.triggered_id
         if parameters == shown and not clicked:
             raise PreventUpdate

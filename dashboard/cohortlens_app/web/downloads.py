@@ -1,8 +1,6 @@
 """A card's download menu."""
 
-from typing import Any
-
-from dash import html
+from dash import dcc, html
 from dash.development.base_component import Component
 
 from cohortlens_app.export.sizes import SIZES
@@ -39,10 +37,10 @@ def download_menu(view: str, parameters: str, drawing: Drawing) -> Component:
         links("Caption", "caption", {"txt": "Text"}),
         html.P(className="hint download-status", role="status"),
     ]
-    identity: Any = {"pin": view}
     return html.Div(
         [
-            html.Button("Pin to report", id=identity, className="link-button"),
+            html.Button("Pin to report", id={"pin": view, "part": "button"}, className="link-button"),
+            dcc.Store({"pin": view, "part": "view"}),
             html.Details(
                 [html.Summary("Download"), html.Div(parts, className="menu")], className="download-menu"
             ),

@@ -1,4 +1,4 @@
-"""Keep other web pages from reading or changing cohorts, and keep the page from reaching other hosts."""
+"""Keep strangers and other web pages out, and keep the page from reaching other hosts."""
 
 import ipaddress
 from collections.abc import Callable
@@ -6,10 +6,12 @@ from urllib.parse import urlsplit
 
 from flask import Flask, Response, request
 
+from cohortlens_app.web import access
+
 # Plotly and Dash write inline styles; nothing may be fetched from, or sent to, anywhere else.
 _POLICY = (
-    "default-src 'self'; img-src 'self' data: blob:; font-src 'self' data:; style-src 'self' 'unsafe-inline'; "
-    "script-src 'self' {scripts}; frame-ancestors 'none'; base-uri 'self'; form-action 'self'"
+    "default-src 'self'; img-src 'self' data: blob:; font-src 'self' data:; style-src 'self' 'unsafe-inline';"
+    " script-src 'self' {scripts}; frame-ancestors 'none'; base-uri 'self'; form-action 'self'"
 )
 
 
@@ -20,27 +22,38 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-def _refusal() -> str | None:
+def _stranger() -> Response | None:
+    """The answer to someone who may not use the server."""
+    settings = access.current()
+    if settings.password:
+        if settings.admits(request.authorization.password if request.authorization else None):
+            return None
+        challenge = {"WWW-Authenticate": 'Basic realm="CohortLens", charset="UTF-8"'}
+        return Response("Give your name and this server's password.", 401, challenge, mimetype="text/plain")
     # A page of another site can point its own name at 127.0.0.1; its requests then carry that name.
-    if not is_loopback(urlsplit(f"//{request.host}").hostname or ""):
-        return "CohortLens answers only at 127.0.0.1 or localhost."
+    named = urlsplit(f"//{request.host}").hostname or ""
+    if is_loopback(named) and is_loopback(request.remote_addr or ""):
+        return None
+    return Response(
+        "Without a password, CohortLens answers only at 127.0.0.1 or localhost.", 403, mimetype="text/plain"
+    )
+
+
+def _other_site() -> Response | None:
+    """The answer to a request that another site's page made."""
     origin = request.headers.get("Origin")
     foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
     # A link from a mail or a wiki may open a page, since the site it came from cannot read that page.
     followed_link = request.method == "GET" and request.headers.get("Sec-Fetch-Dest") == "document"
     if (origin is not None and urlsplit(origin).netloc != request.host) or (foreign and not followed_link):
-        return "CohortLens does not answer requests from other sites."
+        return Response("CohortLens does not answer requests from other sites.", 403, mimetype="text/plain")
     return None
 
 
 def protect(server: Flask, script_hashes: Callable[[], list[str]]) -> None:
     """Guard every route. `script_hashes` gives the inline scripts that the page may run."""
 
-    def check() -> Response | None:
-        reason = _refusal()
-        return Response(reason, 403, mimetype="text/plain") if reason else None
-
-    server.before_request_funcs.setdefault(None, []).insert(0, check)
+    server.before_request_funcs.setdefault(None, [])[:0] = [_other_site, _stranger]
 
     @server.after_request
     def restrict(response: Response) -> Response:

@@ -10,17 +10,24 @@ from cohortlens.errors import InputError
 from cohortlens.paths import data_folder
 from cohortlens_app.jobs.analyses import demo_request
 from cohortlens_app.jobs.control import job_for, start
+from cohortlens_app.web import access
 from cohortlens_app.web.guard import is_loopback
 
 THREADS = 12
+CONNECTIONS = 400
+"""A browser keeps six open, so waitress's default of 100 would turn the seventeenth user away."""
 
 
 def serve(server: Flask, *, host: str = "127.0.0.1", port: int = 8050, demo: bool = True) -> None:
     """Serve until interrupted. The first start on an empty data folder builds the demo meanwhile."""
-    if not is_loopback(host):
-        raise InputError(f"CohortLens has no login, so it listens on this machine only, not on {host}.")
+    if not is_loopback(host) and not access.current().password:
+        raise InputError(
+            f"Other machines could reach {host}, so it needs a password: set {access.PASSWORD_VARIABLE}."
+        )
     try:
-        listener = waitress.create_server(server, host=host, port=port, threads=THREADS)
+        listener = waitress.create_server(
+            server, host=host, port=port, threads=THREADS, connection_limit=CONNECTIONS
+        )
     except OSError as error:
         raise InputError(
             f"Cannot listen on port {port}: {error.strerror}. Choose another with --port."

@@ -28,7 +28,10 @@ def _gap_sentence(result: MeanCurves) -> str:
     shares = {group.name: group.mean[gray_columns(low, high)].sum() for group in result.groups}
     least, *_, most = sorted(shares, key=shares.__getitem__) * (2 if len(shares) == 1 else 1)
     if least == most:
-        return f"There is one group, {most}. Its commonest grays, {low}–{high}, hold {shares[most]:.1f}% of pixels."
+        return (
+            f"There is one group, {most}. Its commonest grays, {low}–{high}, hold {shares[most]:.1f}% of"
+            " pixels."
+        )
     return (
         f"The curves are furthest apart at gray {low}–{high}: {shares[most]:.1f}% of pixels for {most}, "
         f"{shares[least]:.1f}% for {least}."
@@ -76,8 +79,10 @@ def draw_mean_curves(
         figure=figure,
         sentence=_gap_sentence(result),
         data=pd.concat(tables, ignore_index=True),
-        caption=f"{what}, one image per patient, with pointwise 95% {'Welch' if reference else 't'} intervals, "
-        "not corrected for the 255 values. Gray value 0 is left out.",
+        caption=(
+            f"{what}, one image per patient, with pointwise 95% {'Welch' if reference else 't'} intervals, "
+            "not corrected for the 255 values. Gray value 0 is left out."
+        ),
         n_patients=result.n_patients,
         n_images=result.n_patients,
         notes=tuple(notes),
@@ -119,8 +124,10 @@ def draw_image_curves(result: MeanCurves, sample: Sample, *, gray: GrayRange, pe
     low, high = result.widest_gap()
     return Drawing(
         figure=figure,
-        sentence=f"Among {counted(len(shown), 'random image')}, gray {low}–{high} holds from {shares.min():.1f}% "
-        f"to {shares.max():.1f}% of pixels. Click a line to see its image.",
+        sentence=(
+            f"Among {counted(len(shown), 'random image')}, gray {low}–{high} holds from {shares.min():.1f}% "
+            f"to {shares.max():.1f}% of pixels. Click a line to see its image."
+        ),
         data=pd.concat([pd.DataFrame({"group": [name for name, _ in shown]}), tables], axis=1),
         caption="Percent per image of randomly chosen patients. The axis cuts off the highest peaks.",
         n_patients=len(shown),
@@ -154,7 +161,10 @@ def draw_anova(result: AnovaResult, sample: Sample, *, gray: GrayRange | None) -
         width=1,
         marker={"color": np.where(above, theme.ACCENT, theme.FAINT), "line_width": 0},
         customdata=table[["p_adjusted", "eta_squared"]],
-        hovertemplate="gray %{x}: F %{y:.1f}<br>corrected p %{customdata[0]:.3f}, η² %{customdata[1]:.3f}<extra></extra>",
+        hovertemplate=(
+            "gray %{x}: F %{y:.1f}<br>corrected p %{customdata[0]:.3f}, η²"
+            " %{customdata[1]:.3f}<extra></extra>"
+        ),
     )
     if np.isfinite(result.f_threshold):
         figure.add_scatter(
@@ -173,8 +183,10 @@ def draw_anova(result: AnovaResult, sample: Sample, *, gray: GrayRange | None) -
         figure=figure,
         sentence=_anova_sentence(result),
         data=table,
-        caption=f"One-way ANOVA by {basis.by} at each gray value{adjusted}, on {unit}. The threshold and p-values "
-        f"are corrected over all values by max-F, from {result.permutations:,} permutations.",
+        caption=(
+            f"One-way ANOVA by {basis.by} at each gray value{adjusted}, on {unit}. The threshold and p-values"
+            f" are corrected over all values by max-F, from {result.permutations:,} permutations."
+        ),
         n_patients=basis.n_patients,
         n_images=basis.n_images,
         notes=basis.notes,

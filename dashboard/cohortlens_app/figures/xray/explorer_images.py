@@ -80,7 +80,10 @@ def draw_highlight(
         data=pd.DataFrame(
             {"group": list(examples), "gray_low": gray[0], "gray_high": gray[1], "percent_in_range": shares}
         ),
-        caption=f"{painted} Shares are of the whole image, without gray value 0.{window} A gray value identifies no tissue.",
+        caption=(
+            f"{painted} Shares are of the whole image, without gray value 0.{window} A gray value identifies"
+            " no tissue."
+        ),
         n_patients=len(examples),
         n_images=len(examples),
         per_image=True,

@@ -1,0 +1,1 @@
+"""Reports and bundles: many views in one file."""

@@ -1,0 +1,101 @@
+"""A report as one HTML file that needs nothing else."""
+
+import base64
+import datetime
+from dataclasses import dataclass
+from importlib.metadata import version
+
+from jinja2 import Environment, PackageLoader
+from plotly.io.json import to_json_plotly
+from plotly.offline import get_plotlyjs
+
+from cohortlens.progress import Progress
+from cohortlens_app.catalogue.study import SIMULATED
+from cohortlens_app.export.layout import for_print
+from cohortlens_app.export.render import NoChrome, Renderer
+from cohortlens_app.figures.text import cell, listed
+from cohortlens_app.report.sections import Report, Section
+
+LONGEST_TABLE = 150
+
+REFERENCES = {
+    "Burns": (
+        "Burns JL, et al. Ability of artificial intelligence to identify self-reported race in chest x-ray "
+        "using pixel intensity counts. 2023."
+    ),
+    "Rajesh": (
+        "Rajesh AE, et al. Machine learning derived retinal pigment score from ophthalmic imaging shows"
+        " ethnicity is not biology. Nat Commun 2025;16:60."
+    ),
+    "Chen": (
+        "Chen JS, et al. Deep learning for the diagnosis of stage in retinopathy of prematurity: accuracy and"
+        " generalizability across populations and cameras. 2021."
+    ),
+}
+
+# What TRIPOD+AI and CLAIM ask about subgroups, and the analyses that answer it.
+SUBGROUP_REPORTING = {
+    "Flow of images, with the reasons for exclusion": ("exclusions",),
+    "Characteristics of participants, overall and by group": ("table1",),
+    "Missing data, by attribute and group": ("table1",),
+    "Differences between groups, sites or devices in the data": ("findings", "anova", "manova", "pigment"),
+    "Model performance in subgroups, with confidence intervals": ("audit",),
+    "Model performance on external populations": ("transfer",),
+}
+
+
+@dataclass(frozen=True)
+class _Block:
+    """A section as the template takes it. A figure is an SVG file or, without Chrome, data for plotly.js."""
+
+    number: str
+    section: Section
+    caption: str
+    svg: str = ""
+    plotly: str = ""
+
+
+def report_html(report: Report, renderer: Renderer, progress: Progress) -> str:
+    blocks: list[_Block] = []
+    for done, section in enumerate(report.sections):
+        progress("Drawing figures", done, len(report.sections))
+        kind = "Figure" if section.drawing.has_figure else "Table"
+        number = f"{kind} {1 + sum(block.number.startswith(kind) for block in blocks)}"
+        if section.view.name == "findings":
+            number = "Summary"
+        caption = section.study.caption(section.view, section.drawing).removeprefix(f"{section.view.title}. ")
+        blocks.append(_Block(number, section, caption, **_picture(section, renderer)))
+
+    cohorts = {cohort.name: cohort for section in report.sections for cohort in section.study.sample.cohorts}
+    methods = list(dict.fromkeys(section.methods for section in report.sections))
+    environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
+    return environment.get_template("report.html.jinja").render(
+        title=listed(list(cohorts)),
+        date=datetime.date.today().isoformat(),
+        version=version("cohortlens"),
+        simulated=SIMULATED if any(cohort.simulated for cohort in cohorts.values()) else "",
+        report=report,
+        blocks=blocks,
+        methods=methods,
+        references=[
+            text for author, text in REFERENCES.items() if any(author in paragraph for paragraph in methods)
+        ],
+        reporting={
+            topic: [block.number for block in blocks if block.section.study.analysis.name in names]
+            for topic, names in SUBGROUP_REPORTING.items()
+        },
+        plotly_js=get_plotlyjs() if any(block.plotly for block in blocks) else "",
+        cell=cell,
+        longest_table=LONGEST_TABLE,
+    )
+
+
+def _picture(section: Section, renderer: Renderer) -> dict[str, str]:
+    if section.drawing.exported_figure is None:
+        return {}
+    options = section.print_options
+    figure = for_print(section.drawing.exported_figure, options, simulated=section.study.sample.simulated)
+    try:
+        return {"svg": base64.b64encode(renderer.render(figure, "svg", options)).decode()}
+    except NoChrome:
+        return {"plotly": to_json_plotly(figure)}
