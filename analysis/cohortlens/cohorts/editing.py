@@ -51,7 +51,7 @@ def rename_cohort(name: str, new_name: str) -> Cohort:
 def attach_tables(
     name: str, tables: Sequence[str | Path | Table], *, roles: RoleOptions = (), replace_all: bool = False
 ) -> Cohort:
-    """Join more tables. Each replaces the table of its own name or, with `replace_all`, all the earlier ones."""
+    """Join more tables. Each replaces the table of its own name, unless `replace_all` drops them all."""
     read = [each if isinstance(each, Table) else read_table(Path(each).expanduser()) for each in tables]
     names = {table.name for table in read}
     if len(names) < len(read):

@@ -155,9 +155,7 @@ def _read_tables(job: _Job) -> tuple[Inventory, list[Attachment]]:
         raise no_images(job.source)
     if len(measured) > 1:
         names = ", ".join(each.table.name for each in measured)
-        raise InputError(
-            f"There are no images, and several tables ({names}). Import the one of measurements."
-        )
+        raise InputError(f"There are several tables ({names}) and no images. Import one of the tables.")
     inventory, own = read_measured(measured[0].table, job.kind, job.choices)
     others = [each for each in job.candidates if each is not measured[0]]
     return inventory, [own, *attach(others, inventory.found["image"], job.choices, root=-1)]
@@ -185,7 +183,9 @@ def _read_images(job: _Job, old: Inventory | None = None) -> tuple[Inventory, li
     masks = match_masks(job.masks, found["image"].tolist()) if job.masks and len(found) else None
     if masks:
         without = sum(each == MaskFiles() for each in masks)
-        text = f"{len(masks) - without:,} images use the masks given; {without:,} have none, and use the networks'."
+        text = (
+            f"{len(masks) - without:,} images use the masks given. The networks mask the other {without:,}."
+        )
         notes.append(ledger.note(source.label, text))
     new = measure_files(
         found, roots, job.kind, scratch=job.folder / PENDING, masks=masks, progress=job.progress

@@ -24,7 +24,7 @@ def cohort_table(cohort: Cohort, *, scale: str | None = None, strictness: float 
     parts = [cohort.rows.drop(columns="digest")]
     if cohort.kind == "xray":
         counts = pd.DataFrame(cohort.counts, columns=[f"count_{gray}" for gray in range(256)])
-        usable = cohort.rows["status"] == "ok"
+        usable = pd.Series(cohort.usable)
         parts.append(counts if usable.all() else counts.astype("UInt32").where(usable, axis=0))
     elif cohort.kind == "fundus":
         from cohortlens.cohorts.scoring import score_eyes
@@ -38,7 +38,7 @@ def cohort_table(cohort: Cohort, *, scale: str | None = None, strictness: float 
 
 def attribute_counts(cohort: Cohort) -> list[AttributeCounts]:
     """Count the usable images, and their patients, by each attribute."""
-    rows = cohort.rows[cohort.rows["status"] == "ok"]
+    rows = cohort.rows[cohort.usable]
     ids, known = pd.factorize(rows["patient"])
     patients = np.where(ids < 0, len(known) + np.arange(len(rows)), ids)
     summaries = []

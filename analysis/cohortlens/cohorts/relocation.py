@@ -39,7 +39,7 @@ def relocate(name: str, folder: str | Path) -> Cohort:
                 roots[index] = portable_root(folder, cohort.folder)
                 commit(cohort.folder, replace(cohort.manifest, roots=tuple(roots)))
                 return open_folder(cohort.folder)
-        example = cohort.files.loc[cohort.rows["status"] == "ok", "file"].iloc[0]
+        example = cohort.files.loc[cohort.usable, "file"].iloc[0]
         raise InputError(
             f"{folder} does not hold the images of {cohort.name}. Choose the folder that was imported: "
             f"it has {example} in it, unchanged."
@@ -48,7 +48,7 @@ def relocate(name: str, folder: str | Path) -> Cohort:
 
 def _spread(cohort: Cohort, root: int) -> NDArray[np.intp]:
     """Pick a few usable rows from one root, from its first to its last."""
-    rows = np.flatnonzero((cohort.files["root"] == root) & (cohort.rows["status"] == "ok"))
+    rows = np.flatnonzero((cohort.files["root"] == root) & cohort.usable)
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), _FILES_CHECKED), dtype=np.intp)]
 
 

@@ -72,6 +72,11 @@ class Cohort:
         """Where each row's file lies: `root` (its position in `roots`) and `file` within it."""
         return self.read_table("files", columns=["root", "file"])
 
+    @cached_property
+    def usable(self) -> NDArray[np.bool_]:
+        """Which rows have the status "ok". This does not load the other columns."""
+        return np.asarray(self.read_table("rows", columns=["status"])["status"] == "ok")
+
     @property
     def roots(self) -> tuple[Path, ...]:
         """The folders that hold the image files."""

@@ -70,8 +70,8 @@ def add_map_flag(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="ROLE=COLUMN",
-        help="correct a guess; may be repeated. Roles: image, patient, study, sex, age, race, view, eye, site, "
-        "device, kvp, exposure, bmi; attribute keeps a column under its own name, and ignore leaves it out",
+        help="correct a guess; may be repeated. Roles: image, patient, study, sex, age, race, view, eye, "
+        "site, device, kvp, exposure, bmi; attribute keeps a column under its own name; ignore drops it",
     )
 
 

@@ -1,5 +1,7 @@
 """How a cohort and its import are put in words, on the pages and on the command line."""
 
+import re
+
 import pandas as pd
 
 from cohortlens.cohorts.importing import ledger
@@ -21,6 +23,11 @@ def tally(cohort: Cohort, entries: pd.DataFrame) -> str:
         f"({counted(manifest.n_patients, 'patient')}), {excluded:,} excluded."
     )
     return f"{text} {absent:,} more listed in a table but not found." if absent else text
+
+
+def without_flags(text: str) -> str:
+    """A message for the browser, which has controls where the command line has flags."""
+    return re.sub(r" \(--[^)]*\)", "", text)
 
 
 def file_size(size: int) -> str:

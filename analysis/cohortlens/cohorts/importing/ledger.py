@@ -44,7 +44,7 @@ def joined(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
 def read_ledger(cohort: Cohort) -> pd.DataFrame:
     """Return a cohort's ledger: `kind`, `source` (a table or an import), `item` and `reason`."""
     rows = cohort.rows
-    excluded = (rows["status"] != "ok").to_numpy()
+    excluded = ~cohort.usable
     listed = (cohort.files["root"] < 0).to_numpy() & rows["reason"].str.startswith("Listed in ").to_numpy()
     parts = [
         entries(kind, "", rows.loc[chosen, "image"], rows.loc[chosen, "reason"])

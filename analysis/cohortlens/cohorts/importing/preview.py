@@ -51,6 +51,11 @@ class Survey:
     passed_over: tuple[tuple[str, str], ...] = ()
     sampled_headers: bool = False
 
+    @property
+    def tables(self) -> list[Table]:
+        """Every table on offer, the one of measurements first."""
+        return [*filter(None, [self.measured]), *(each.table for each in self.candidates)]
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Preview:
