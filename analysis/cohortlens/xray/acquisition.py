@@ -9,6 +9,7 @@ import pandas as pd
 from cohortlens.cohorts.sample import MOST_GROUPS, Sample
 from cohortlens.stats.association import associate, cross_table
 from cohortlens.stats.correction import ALPHA, holm
+from cohortlens.stats.permutation import PERMUTATIONS
 
 ACQUISITION_WORDS = frozenset(
     {"view", "site", "device", "kvp", "exposure", "cohort"}
@@ -44,10 +45,12 @@ def acquisition_attributes(sample: Sample) -> tuple[str, ...]:
 
 
 def measure_tie(
-    sample: Sample, attribute: str, other: str, *, permutations: int = 999, seed: int = 0
+    sample: Sample, groups: pd.Series, values: pd.Series, *, permutations: int = PERMUTATIONS, seed: int = 0
 ) -> Tie | None:
-    """How `other` is spread over the groups of `attribute`, by patient; None if either is constant."""
-    groups, values = sample.groups(attribute), commonest_values(sample, other)
+    """How `values` are spread over `groups`, by patient; None if either is constant.
+
+    Both are categorical, aligned with the sample, and named after their attributes.
+    """
     first = sample.first_of_each_patient((groups.notna() & values.notna()).to_numpy())
     groups, values = (column.iloc[first].cat.remove_unused_categories() for column in (groups, values))
     if min(len(groups.cat.categories), len(values.cat.categories)) < 2:
@@ -61,11 +64,11 @@ def measure_tie(
     inside = table[row, column] / table[row].sum()
     outside = (table[:, column].sum() - table[row, column]) / (table.sum() - table[row].sum())
     example = (
-        f"{other} is {values.cat.categories[column]} for {inside:.0%} of patients with {attribute} "
-        f"{groups.cat.categories[row]} and {outside:.0%} of the rest"
+        f"{values.name} is {values.cat.categories[column]} for {inside:.0%} of patients "
+        f"{whose(groups.name, groups.cat.categories[row])} and {outside:.0%} of the rest"
     )
     inseparable = bool(((table > 0).sum(axis=0) == 1).all())
-    return Tie(other, association.cramers_v, association.p, inseparable, example)
+    return Tie(values.name, association.cramers_v, association.p, inseparable, example)
 
 
 def acquisition_ties(sample: Sample, *, seed: int = 0) -> tuple[Tie, ...]:
@@ -73,7 +76,8 @@ def acquisition_ties(sample: Sample, *, seed: int = 0) -> tuple[Tie, ...]:
     measured = [
         tie
         for name in acquisition_attributes(sample)
-        if name != sample.by and (tie := measure_tie(sample, sample.by, name, seed=seed))
+        if name != sample.by
+        and (tie := measure_tie(sample, sample.groups(), commonest_values(sample, name), seed=seed))
     ]
     corrected = holm([tie.p for tie in measured])
     ties = [
@@ -92,6 +96,17 @@ def describe_tie(by: str, tie: Tie) -> str:
             f"cannot be told from a difference in {tie.attribute}."
         )
     return f"The groups also differ in {tie.attribute}, which may explain a difference: {tie.example}."
+
+
+def named(attribute: str, value: str) -> str:
+    """`view AP`, but `Site 2` rather than `site Site 2`."""
+    return value if value.casefold().startswith(attribute.casefold()) else f"{attribute} {value}"
+
+
+def whose(attribute: str, value: str) -> str:
+    """What follows "patients": `with view AP`, `in Site 2`."""
+    name = named(attribute, value)
+    return f"{'in' if name == value or attribute == 'cohort' else 'with'} {name}"
 
 
 def commonest_values(sample: Sample, attribute: str) -> pd.Series:

@@ -94,7 +94,6 @@ def compare(
     """
     if not len(sample):
         raise NotEstimable("No image passes the filters.")
-    sample.counts(np.zeros(0, np.intp))  # refuses cohorts that are not x-rays
     adjust = covariate_names(sample, adjust)
     groups = sample.groups() if groups is None else groups
     covariates = pd.DataFrame({name: sample.values(name) for name in adjust}, index=groups.index)

@@ -15,7 +15,7 @@ from cohortlens.stats.bootstrap import Interval
 from cohortlens.stats.correction import ALPHA, holm, permutations_for
 from cohortlens.stats.difference import NO_INTERVAL, group_difference
 from cohortlens.stats.permutation import PERMUTATIONS
-from cohortlens.xray.acquisition import Tie, acquisition_attributes, acquisition_ties, commonest_values
+from cohortlens.xray.acquisition import Tie, acquisition_attributes, acquisition_ties, commonest_values, named
 from cohortlens.xray.anova import extreme_groups, strongest_ranges
 from cohortlens.xray.comparison import Basis, Comparison, check_permutations, compare, covariate_names
 from cohortlens.xray.manova import ManovaTest, family_table, run_test, step
@@ -191,7 +191,7 @@ def strata_of(sample: Sample, covariates: tuple[str, ...]) -> tuple[dict[str, ND
         cells = [(key, cell.index.to_numpy()) for key, cell in values.groupby(list(names), observed=True)]
         largest = sorted(range(len(cells)), key=lambda index: -len(cells[index][1]))[:MOST_STRATA]
         for key, positions in (cells[index] for index in sorted(largest)):
-            strata[", ".join(f"{name} {value}" for name, value in zip(names, key, strict=True))] = positions
+            strata[", ".join(named(name, value) for name, value in zip(names, key, strict=True))] = positions
         if len(cells) > MOST_STRATA:
             notes.append(
                 f"The largest {MOST_STRATA} of {len(cells)} strata of {' and '.join(names)} are shown."

@@ -20,7 +20,8 @@ class ProbeOptions:
         tuple[Model, ...],
         Option(
             "Models",
-            "By default, three kinds of tree and two networks. The search and the CNN take minutes without a GPU.",
+            "By default, three kinds of tree and two networks. The search and the CNN take minutes without "
+            "a GPU.",
             names={str(model): title for model, title in MODEL_TITLES.items()},
             unset="Trees and networks",
         ),
@@ -63,17 +64,17 @@ def _compute(sample: Sample, options: ProbeOptions, progress: Progress) -> Probe
 
 def _methods(result: ProbeResult, _sample: Sample, options: ProbeOptions) -> str:
     extras = {
-        "search": f" In each fold, the search tried {options.trials} random networks and kept the one with the lowest "
-        "validation loss.",
-        "cnn": f" The CNN was an ImageNet {BACKBONE_TITLES[options.backbone]}, fine-tuned for {options.epochs} epochs on "
-        "224-pixel images.",
+        "search": f" In each fold, the search tried {options.trials} random networks and kept the one with "
+        "the lowest validation loss.",
+        "cnn": f" The CNN was an ImageNet {BACKBONE_TITLES[options.backbone]}, fine-tuned for "
+        f"{options.epochs} epochs on 224-pixel images.",
     }
     return (
         f"{PPI_METHOD} Models ({listed(list(result.table['model'].unique()))}) were trained to tell "
-        f"{figures.task_words(result)} from gray values {result.gray[0]} to {result.gray[1]}, in five folds that kept "
-        f"each patient's images together (seed {options.seed}). All scores are out of fold. Their 95% intervals come "
-        "from resampling patients, widened by √2 to allow for the folds' shared training data."
-        + "".join(text for model, text in extras.items() if model in options.model)
+        f"{figures.task_words(result)} from gray values {result.gray[0]} to {result.gray[1]}, in five folds "
+        f"that kept each patient's images together (seed {options.seed}). All scores are out of fold. Their "
+        "95% intervals come from resampling patients, widened by √2 to allow for the folds' shared "
+        "training data." + "".join(text for model, text in extras.items() if model in options.model)
     )
 
 
@@ -89,24 +90,26 @@ ANALYSES = (
                 "probe",
                 "Can the histogram give it away?",
                 figures.draw_probes,
-                "Each model is tested on patients that it never saw. AUROC is the chance that it ranks a random pair "
-                "of images, one from each side, the right way round: 0.5 is a coin toss and 1 is perfect. If pooled "
-                "cohorts score higher than each does by itself, the model has partly learned the cohort.",
+                "Each model is tested on patients that it never saw. AUROC is the chance that it ranks a "
+                "random pair of images, one from each side, the right way round: 0.5 is a coin toss and 1 "
+                "is perfect. If pooled cohorts score higher than each does by itself, the model has partly "
+                "learned the cohort.",
             ),
             View(
                 "probe-roc",
                 "ROC curves",
                 figures.draw_roc,
-                "Each curve shows how many of a group a model recognises as it is allowed more false alarms. The dotted "
-                "diagonal is chance.",
+                "Each curve shows how many of a group a model recognises as it is allowed more false "
+                "alarms. The dotted diagonal is chance.",
             ),
             View(
                 "probe-importance",
                 "Which gray values carry the signal?",
                 lambda result, _sample, options: figures.draw_importance(result, gray_range(options.gray)),
-                "One band of gray values at a time is swapped between images. The more AUROC a model loses, the more it "
-                "leans on that band. Bands that say the same thing cover for each other, so a low point does not mean "
-                "that a band holds nothing. Drag across the plot to highlight a range.",
+                "One band of gray values at a time is swapped between images. The more AUROC a model "
+                "loses, the more it leans on that band. Bands that say the same thing cover for each "
+                "other, so a low point does not mean that a band holds nothing. Drag across the plot to "
+                "highlight a range.",
             ),
         ),
         methods=_methods,

@@ -92,38 +92,39 @@ def _pace(sample: Sample, _: object) -> Pace:
 def _manova_methods(result: ManovaResult, _sample: Sample, options: ManovaOptions) -> str:
     basis = result.basis
     return (
-        f"{PPI_METHOD} Groups of {basis.by} were compared by MANOVA with Pillai's trace{adjusted_for(basis)}, on the "
-        f"first image of each of {basis.n_patients:,} patients and {result.table['bins'].iloc[0]} bins of gray. The "
-        "test was repeated with every group cut at random to the size of the smallest, and within each cohort. "
-        f"The {permuted(basis, result.permutations)} (seed {options.seed}), and were corrected by Holm's method. "
-        f"{EFFECT_CAPTION}"
+        f"{PPI_METHOD} Groups of {basis.by} were compared by MANOVA with Pillai's "
+        f"trace{adjusted_for(basis)}, on the first image of each of {basis.n_patients:,} patients and "
+        f"{result.table['bins'].iloc[0]} bins of gray. The test was repeated with every group cut at random "
+        f"to the size of the smallest, and within each cohort. The {permuted(basis, result.permutations)} "
+        f"(seed {options.seed}), and were corrected by Holm's method. {EFFECT_CAPTION}"
     )
 
 
 def _contrasts_methods(result: ContrastsResult, _sample: Sample, options: ContrastsOptions) -> str:
     basis = result.basis
     return (
-        f"{PPI_METHOD} Pairs of groups of {basis.by} were compared by MANOVA with Pillai's trace{adjusted_for(basis)}, "
-        f"on one image per patient. The {permuted(basis, result.permutations)} (seed {options.seed}), and were "
-        f"corrected by Holm's method over {len(result.table)} pairs."
+        f"{PPI_METHOD} Pairs of groups of {basis.by} were compared by MANOVA with Pillai's "
+        f"trace{adjusted_for(basis)}, on one image per patient. The {permuted(basis, result.permutations)} "
+        f"(seed {options.seed}), and were corrected by Holm's method over {len(result.table)} pairs."
     )
 
 
 def _split_half_methods(result: SplitHalfResult, _sample: Sample, options: SplitHalfOptions) -> str:
     return (
-        f"As a check of the test (Burns et al. 2023), the patients of each group of {result.by} were split in half at "
-        f"random {options.repeats} times (seed {options.seed}) and the halves compared by MANOVA, with permutation "
-        "p-values corrected by Holm's method."
+        f"As a check of the test (Burns et al. 2023), the patients of each group of {result.by} were split "
+        f"in half at random {options.repeats} times (seed {options.seed}) and the halves compared by "
+        "MANOVA, with permutation p-values corrected by Holm's method."
     )
 
 
 def _confounding_methods(result: ConfoundingResult, _sample: Sample, options: ConfoundingOptions) -> str:
     held = listed(result.covariates)
     return (
-        f"{PPI_METHOD} The MANOVA of {result.basis.by} was repeated with {held} in the model, permuting patients "
-        "within their strata (numbers in deciles), and separately within each stratum, on one image per patient. "
-        f"The strata's p-values were corrected by Holm's method (seed {options.seed}). Boosted trees were cross-fitted in five "
-        f"folds of patients, once on the histogram and once on {held} alone."
+        f"{PPI_METHOD} The MANOVA of {result.basis.by} was repeated with {held} in the model, permuting "
+        "patients within their strata (numbers in deciles), and separately within each stratum, on one "
+        f"image per patient. The strata's p-values were corrected by Holm's method (seed {options.seed}). "
+        "Boosted trees were cross-fitted in five folds of patients, once on the histogram and once on "
+        f"{held} alone."
     )
 
 
@@ -139,9 +140,10 @@ ANALYSES = (
                 "manova",
                 "Do the histograms differ?",
                 figures.draw_manova,
-                "Each bar is one test of all gray values at once, and its length is how well they separate the "
-                "groups. Blue bars are unlikely to be chance. The class-balanced test uses groups of equal size, so "
-                "the largest cannot dominate. A difference says nothing of its cause: see Patient or machine.",
+                "Each bar is one test of all gray values at once, and its length is how well they separate "
+                "the groups. Blue bars are unlikely to be chance. The class-balanced test uses groups of "
+                "equal size, so the largest cannot dominate. A difference says nothing of its cause: see "
+                "Patient or machine.",
             ),
         ),
         methods=_manova_methods,
@@ -159,9 +161,9 @@ ANALYSES = (
                 "contrasts",
                 "Which groups differ?",
                 figures.draw_contrasts,
-                "Each bar compares two groups; blue bars are unlikely to be chance. The table gives the gray range "
-                "where the two differ most, and how much more of the first group's image lies in it. A Cohen's d "
-                "of 0.2 is small and 0.8 is large.",
+                "Each bar compares two groups; blue bars are unlikely to be chance. The table gives the "
+                "gray range where the two differ most, and how much more of the first group's image lies "
+                "in it. A Cohen's d of 0.2 is small and 0.8 is large.",
             ),
         ),
         methods=_contrasts_methods,
@@ -178,8 +180,8 @@ ANALYSES = (
                 "split-half",
                 "Check: random halves of one group",
                 figures.draw_split_half,
-                "Two random halves of one group differ only by chance, so every dot should lie to the right of the "
-                "dotted line.",
+                "Two random halves of one group differ only by chance, so every dot should lie to the "
+                "right of the dotted line.",
             ),
         ),
         methods=_split_half_methods,
@@ -196,9 +198,9 @@ ANALYSES = (
                 "correlation",
                 "How gray values move together",
                 figures.draw_correlation,
-                "Blue pairs of gray values rise together from patient to patient; for orange pairs, one rises as the "
-                "other falls. Wide patches mean that 255 separate tests would mostly repeat each other, which is why "
-                "the histogram is tested as a whole.",
+                "Blue pairs of gray values rise together from patient to patient; for orange pairs, one "
+                "rises as the other falls. Wide patches mean that 255 separate tests would mostly repeat "
+                "each other, which is why the histogram is tested as a whole.",
             ),
         ),
         methods=lambda *_: (
@@ -224,10 +226,11 @@ ANALYSES = (
                 "confounding",
                 "Is it the patient or the machine?",
                 draw_confounding,
-                "The top row is the difference as found. The rows below hold the covariates fixed: first all at once, "
-                "then one stratum at a time. If the difference shrinks to nothing there, the covariates account for "
-                "it. The last row is a model that sees no pixels: if it does as well as the top one, the histogram "
-                "may only be revealing the covariates. What was never recorded cannot be ruled out.",
+                "The top row is the difference as found. The rows below hold the covariates fixed: first "
+                "all at once, then one stratum at a time. If the difference shrinks to nothing there, the "
+                "covariates account for it. The last row is a model that sees no pixels: if it does as "
+                "well as the top one, the histogram may only be revealing the covariates. What was never "
+                "recorded cannot be ruled out.",
             ),
         ),
         methods=_confounding_methods,

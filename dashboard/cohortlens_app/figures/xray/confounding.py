@@ -54,9 +54,10 @@ def draw_confounding(result: ConfoundingResult, sample: Sample, _: object) -> Dr
         figure=_figure(result, table, names),
         table=shown.assign(Note=table["note"]) if table["note"].any() else shown,
         caption="Left: MANOVA on one image per patient, with permutation p-values; the adjusted test "
-        f"permutes within strata, and the strata's own tests are corrected together by Holm's method. {rows.EFFECT_CAPTION} Middle: difference in the share "
-        f"of pixels, with robust 95% intervals.{chosen * focus.chosen_by_data} Right: out-of-fold AUROC of boosted "
-        "trees, with widened 95% patient-bootstrap intervals.",
+        "permutes within strata, and the strata's own tests are corrected together by Holm's method. "
+        f"{rows.EFFECT_CAPTION} Middle: difference in the share of pixels, with robust 95% "
+        f"intervals.{chosen * focus.chosen_by_data} Right: out-of-fold AUROC of boosted trees, with widened "
+        "95% patient-bootstrap intervals.",
         n_patients=result.basis.n_patients,
         n_images=result.basis.n_images,
         notes=(
@@ -102,13 +103,17 @@ def _sentence(result: ConfoundingResult) -> str:
     opening = {
         "remains": f"The histograms still differ by {by} with {held} held fixed",
         "vanishes": f"The difference by {by} is no longer detected once {held} is held fixed",
-        "thin": f"The histograms differ by {by}, but too few patients are alike in {held} to tell whether that is why",
+        "thin": f"The histograms differ by {by}, but too few patients are alike in {held} to tell whether "
+        "that is why",
         "no difference": f"No difference by {by} was detected, with or without {held} held fixed",
         "too few": f"There are too few patients to tell whether the histograms differ by {by}",
     }[result.verdict]
     probes = ""
     if not np.isnan(result.histogram_auroc.value):
-        probes = f" A probe reaches AUROC {_text(result.histogram_auroc)} from the histogram and {_text(result.covariate_auroc)} from {held} alone."
+        probes = (
+            f" A probe reaches AUROC {_text(result.histogram_auroc)} from the histogram and "
+            f"{_text(result.covariate_auroc)} from {held} alone."
+        )
     return f"{opening} ({change}).{probes}"
 
 

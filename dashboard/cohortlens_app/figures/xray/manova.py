@@ -60,13 +60,16 @@ def draw_contrasts(result: ContrastsResult, sample: Sample, _: object) -> Drawin
     table, basis = result.table, result.basis
     names = list(table["group"] + " against " + table["versus"])
     differ = table[table["p_adjusted"] <= ALPHA]
-    sentence = f"{len(differ)} of {counted(len(table), 'pair')} of groups can be told apart{rows.adjusted_for(basis)}."
+    sentence = (
+        f"{len(differ)} of {counted(len(table), 'pair')} of groups can be told "
+        f"apart{rows.adjusted_for(basis)}."
+    )
     if len(differ):
         top = differ.loc[differ["effect_size"].idxmax()]
         sentence += (
             f" {top['group']} and {top['versus']} differ most: {top['group']} has "
-            f"{abs(top['difference']):.1f} percentage points {'more' if top['difference'] > 0 else 'fewer'} of "
-            f"its pixels at gray {top['gray_low']}–{top['gray_high']}."
+            f"{abs(top['difference']):.1f} percentage points {'more' if top['difference'] > 0 else 'fewer'} "
+            f"of its pixels at gray {top['gray_low']}–{top['gray_high']}."
         )
     if unclear := int((table["note"].ne("") & ~(table["p_adjusted"] <= ALPHA)).sum()):
         sentence += f" For {counted(unclear, 'pair')} there are too few patients to tell."
@@ -132,7 +135,8 @@ def draw_split_half(result: SplitHalfResult, sample: Sample, _: object) -> Drawi
 
     alarms, by_f = (int((ran[column] <= ALPHA).sum()) for column in ("p_adjusted", "p_f_adjusted"))
     sentence = (
-        f"{alarms} of {counted(len(ran), 'random split')} within a group came out significant after correction"
+        f"{alarms} of {counted(len(ran), 'random split')} within a group came out significant after "
+        "correction"
         + (": chance does this once in twenty runs. Try another seed." if alarms else ", as it should be.")
     )
     notes = (
@@ -144,8 +148,8 @@ def draw_split_half(result: SplitHalfResult, sample: Sample, _: object) -> Drawi
         sentence=sentence if len(ran) else "No group has enough patients to be split.",
         data=table,
         figure=figure,
-        caption="MANOVA between random halves of each group, one image per patient, with permutation p-values "
-        "corrected together by Holm's method.",
+        caption="MANOVA between random halves of each group, one image per patient, with permutation "
+        "p-values corrected together by Holm's method.",
         n_patients=result.n_patients,
         n_images=result.n_patients,
         notes=tuple(notes),

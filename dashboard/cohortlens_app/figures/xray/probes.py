@@ -60,9 +60,9 @@ def draw_probes(result: ProbeResult, _sample: Sample, _: object) -> Drawing:
         data=table,
         figure=figure,
         table=shown,
-        caption=f"Scores are out of fold, in five folds of whole patients{_averaging(result)}. Intervals are 95% "
-        "patient-bootstrap intervals, widened by √2 because the folds share training data. Always naming the "
-        f"largest class would have an accuracy of {table['largest_share'].iloc[0]:.2f}.",
+        caption=f"Scores are out of fold, in five folds of whole patients{_averaging(result)}. Intervals "
+        "are 95% patient-bootstrap intervals, widened by √2 because the folds share training data. Always "
+        f"naming the largest class would have an accuracy of {table['largest_share'].iloc[0]:.2f}.",
         n_patients=result.basis.n_patients,
         n_images=result.basis.n_images,
         notes=tuple(notes),
@@ -124,15 +124,16 @@ def draw_importance(result: ProbeResult, gray: tuple[int, int] | None) -> Drawin
     sentence = "No probe of the histogram beats chance, so these ups and downs are noise."
     if (band := strongest_band(result)) is not None:
         sentence = (
-            f"The best probe ({band['model']}) leans most on gray {band['gray_low']}–{band['gray_high']}: without "
-            f"those values it loses {band['auroc_drop']:.3f} of AUROC ({band['drop_min']:.3f} to "
+            f"The best probe ({band['model']}) leans most on gray {band['gray_low']}–{band['gray_high']}: "
+            f"without those values it loses {band['auroc_drop']:.3f} of AUROC ({band['drop_min']:.3f} to "
             f"{band['drop_max']:.3f} across folds)."
         )
     return Drawing(
         sentence=sentence,
         data=result.importance,
         figure=figure,
-        caption="Permutation importance of bands of gray values on held-out images, averaged over five folds.",
+        caption="Permutation importance of bands of gray values on held-out images, averaged over five "
+        "folds.",
         n_patients=result.basis.n_patients,
         n_images=result.basis.n_images,
     )
@@ -153,7 +154,8 @@ def _sentence(result: ProbeResult) -> str:
     source = "the histogram" if result.gray == (1, 255) else f"gray {result.gray[0]}–{result.gray[1]}"
     if (best := best_histogram_probe(result)) is not None:
         parts.append(
-            f"From {source} alone, the best probe ({best['model']}) tells {task_words(result)} with {score(best)}."
+            f"From {source} alone, the best probe ({best['model']}) tells {task_words(result)} with "
+            f"{score(best)}."
         )
         if not best["auroc_low"] > 0.5:
             few = result.basis.too_few

@@ -2,6 +2,7 @@
 
 from cohortlens_app.web import viewer
 from cohortlens_app.web.card import Card
+from cohortlens_app.web.pages.xray_study import TABS
 from cohortlens_app.web.study_page import StudyPage, Tab
 
 EXPLORE = Tab(
@@ -17,5 +18,5 @@ EXPLORE = Tab(
 )
 
 PAGE = StudyPage(
-    path="/xray", title="X-ray", order=1, kinds=("xray",), tabs=(EXPLORE,), register=viewer.register
+    path="/xray", title="X-ray", order=1, kinds=("xray",), tabs=(EXPLORE, *TABS), register=viewer.register
 )

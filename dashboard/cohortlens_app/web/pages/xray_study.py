@@ -1,15 +1,13 @@
 """The X-ray page's tabs of tests, probes and confounders."""
 
-from dash import ALL, Dash, Input, Output, html
+from dash import html
 from dash.development.base_component import Component
-from dash.exceptions import PreventUpdate
 
 from cohortlens.xray.probes.probe import ProbeResult
-from cohortlens_app.catalogue.query import format_query, parse_query
 from cohortlens_app.catalogue.study import Study
 from cohortlens_app.figures.drawing import Drawing
 from cohortlens_app.figures.xray.probes import strongest_band
-from cohortlens_app.web.address import HERE, change_id
+from cohortlens_app.web.address import change_id
 from cohortlens_app.web.card import Card, graph_id
 from cohortlens_app.web.parts import graph
 from cohortlens_app.web.study_page import Tab
@@ -21,7 +19,9 @@ def _importance_with_links(study: Study, result: ProbeResult, drawing: Drawing) 
         low, high = band["gray_low"], band["gray_high"]
         show = change_id({"tab": ["explore"], "gray": [f"{low}..{high}"]})
         buttons.append(html.Button(f"Show {low}–{high} on the images", id=show, className="button"))
-    buttons.append(html.Button("Probe only the highlighted range", id={"probe_range": 0}, className="button"))
+    if (gray := study.options.gray) and gray != study.options.gray_range:
+        only = change_id({"gray_range": [gray]})
+        buttons.append(html.Button(f"Probe only {gray.replace('..', '–')}", id=only, className="button"))
     if study.options.gray_range:
         buttons.append(
             html.Button("Probe all gray values", id=change_id({"gray_range": []}), className="button")
@@ -50,18 +50,3 @@ TABS = (
     ),
     Tab("machine", "Patient or machine", (Card("confounding"),), controls=("adjust", "gray_range")),
 )
-
-
-def register(app: Dash) -> None:
-    @app.callback(
-        Output("url", "search", allow_duplicate=True),
-        Input({"probe_range": ALL}, "n_clicks"),
-        HERE,
-        prevent_initial_call=True,
-    )
-    def probe_the_highlight(clicks: list[int | None], here: str) -> str:
-        # Only the browser knows the range: dragging it does not redraw the card that holds the button.
-        query = parse_query(here)
-        if not any(clicks) or "gray" not in query:
-            raise PreventUpdate
-        return format_query({**query, "gray_range": query["gray"]})

@@ -1,0 +1,1 @@
+"""Findings: a short ranked list of what a cohort gives away, lacks or repeats."""

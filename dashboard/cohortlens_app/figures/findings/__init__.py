@@ -1,0 +1,1 @@
+"""Figures of the findings and of duplicates."""
