@@ -1,5 +1,6 @@
 """A real server and a real browser. Every test fails on a console error or a request to another host."""
 
+import os
 import shutil
 import threading
 
@@ -11,7 +12,7 @@ from cohortlens_app.jobs.control import cancel
 from cohortlens_app.jobs.state import active_jobs
 from cohortlens_app.web.app import create_app
 
-PATIENCE_MS = 120_000
+PATIENCE_MS = int(os.environ.get("COHORTLENS_TEST_PATIENCE_MS", 120_000))
 expect.set_options(timeout=PATIENCE_MS)
 
 

@@ -37,7 +37,7 @@ class Pool:
 
     @cached_property
     def comparable(self) -> tuple[str, ...]:
-        """The attributes worth comparing by. In a small cohort an id has few values too, but one for each patient."""
+        """The attributes worth comparing by. An id is none, however small the cohort."""
         as_many_as_ids = max(4, 0.8 * self.rows["person"].nunique())
         sizes = {name: len(self.groups(name).cat.categories) for name in self.attributes if name != "study"}
         return tuple(

@@ -31,7 +31,7 @@ def add_device_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def use_device(parsed: argparse.Namespace) -> None:
-    """Hand `--device` to the science and to jobs through the environment, and refuse a missing one at once."""
+    """Pass `--device` on through the environment, which jobs inherit. A missing one is refused at once."""
     if device := getattr(parsed, "device", None):
         os.environ["COHORTLENS_DEVICE"] = device
     if device in ("cuda", "mps"):

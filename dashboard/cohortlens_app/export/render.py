@@ -54,15 +54,13 @@ class Renderer:
         return self._loop.run(self._ask_chrome(figure, wanted))
 
     async def _ask_chrome(self, figure: FigureJson, wanted: dict[str, Any]) -> bytes:
-        import kaleido
         from kaleido.errors import ChromeNotFoundError
+
+        from cohortlens_app.export.chrome import chrome
 
         if self._kaleido is None:
             try:
-                # MathJax would come from a CDN.
-                self._kaleido = await self._open.enter_async_context(
-                    kaleido.Kaleido(mathjax=False, timeout=180)
-                )
+                self._kaleido = await self._open.enter_async_context(chrome())
             except ChromeNotFoundError:
                 raise NoChrome(
                     "Writing figures needs Chrome or Chromium on the machine that runs CohortLens. Install"

@@ -11,10 +11,12 @@ from cohortlens.cohorts.sample import Sample
 from cohortlens_app import theme
 from cohortlens_app.figures.pictures import data_uri, image_address
 from cohortlens_app.figures.style import new_figure
-from cohortlens_app.figures.text import escape, label
+from cohortlens_app.figures.text import label
 
 _SIDE = 0.96
-_CAPTION = 0.24
+_LINE_SHARE = 0.042
+_LINE_LETTERS = 56
+"""A line of text in the narrowest export: its height as a share of the width, and the letters that fit."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,12 @@ def gallery(
 
     Also returns the tiles in the order of the first trace's points, which is what a click reports.
     """
-    width, pitch = max(map(len, tiles), default=1), 1 + _CAPTION
+    width = max(map(len, tiles), default=1)
+    letters = max(_LINE_LETTERS // width, 8)
+    lines = max(
+        (label(tile.caption, letters).count("<br>") + 1 for row in tiles for tile in row if tile), default=1
+    )
+    pitch = 1 + lines * max(18 / side, _LINE_SHARE * width)
     images, shapes, annotations, centres, drawn = [], [], [], [], []
     for down, row in enumerate(tiles):
         for across, tile in enumerate(row):
@@ -58,7 +65,7 @@ def gallery(
             if tile.swatch:
                 strip = {"y0": top + _SIDE - 0.09, "fillcolor": tile.swatch, "line": {"width": 0}}
                 shapes.append({**box, **strip})
-            annotations.append(_text(escape(tile.caption), across + 0.5, top + _SIDE, yanchor="top"))
+            annotations.append(_text(label(tile.caption, letters), across + 0.5, top + _SIDE, yanchor="top"))
             centres.append((across + 0.5, top + _SIDE / 2))
             drawn.append(tile)
 
@@ -78,7 +85,13 @@ def gallery(
         annotations=annotations,
         meta={"aspect": len(tiles) * pitch / width, "columns": width},
         margin={"l": 2, "r": 2, "t": 4, "b": 2},
-        xaxis={**fixed, **_ticks(columns, 0.5, 1, 14), "range": [0, width], "side": "top", "tickangle": 0},
+        xaxis={
+            **fixed,
+            **_ticks(columns, 0.5, 1, letters),
+            "range": [0, width],
+            "side": "top",
+            "tickangle": 0,
+        },
         yaxis={**fixed, **_ticks(rows, _SIDE / 2, pitch, 14), "range": [len(tiles) * pitch, 0]},
     )
     figure.update_yaxes(scaleanchor="x", constraintoward="top")

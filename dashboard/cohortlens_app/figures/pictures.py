@@ -48,7 +48,7 @@ def data_uri(pixels: NDArray[np.uint8], *, exact: bool = False) -> str:
 
 
 def image_address(cohort: Cohort, row: int, size: int = 256) -> str:
-    """Where the dashboard serves a preview. The fingerprint lets browsers keep it until the cohort changes."""
+    """Where a preview is served. The fingerprint lets browsers keep it until the cohort changes."""
     return f"/image/{cohort.key}/{row}?size={size}&v={cohort.fingerprint[:12]}"
 
 

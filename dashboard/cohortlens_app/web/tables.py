@@ -44,7 +44,7 @@ def table_upload(parameter: str) -> Component:
 
 def store_table(name: str, content: bytes) -> str:
     """Keep a file under its name, numbered if a different file has that name. Returns the name."""
-    stem, dot, suffixes = name.partition(".")
+    stem, dot, suffixes = Path(name).name.partition(".")
     stem, suffixes = secure_filename(stem)[:80] or "table", secure_filename(suffixes)[-20:]
     tables_folder().mkdir(parents=True, exist_ok=True)
     path, number = tables_folder() / f"{stem}{dot}{suffixes}", 1
