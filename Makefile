@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+from_debian = command -v $(1) >/dev/null || { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq $(1); }
 
-.PHONY: install run test lint wheel bench browser
+.PHONY: install run test lint wheel bench browser plink
 
 install: .venv/installed
 
@@ -9,7 +10,7 @@ install: .venv/installed
 run: install
 	$(BIN)/cohortlens serve
 
-test: .venv/installed-dev browser
+test: .venv/installed-dev browser plink
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-dev
@@ -27,9 +28,10 @@ bench: .venv/installed-dev browser
 
 # Chromium from the system's packages where they can be installed, else Playwright's own build.
 browser: .venv/installed-dev
-	@command -v chromium >/dev/null \
-		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; } \
-		|| $(BIN)/playwright install chromium
+	@$(call from_debian,chromium) || $(BIN)/playwright install chromium
+
+plink:
+	@$(call from_debian,plink2) || echo "plink2 is not installed, so its test will be skipped."
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -51,6 +51,7 @@
     if (response.ok) {
       const name = response.headers.get("Content-Disposition").match(/filename="?([^";]+)/)[1];
       save(URL.createObjectURL(await response.blob()), name);
+      link.closest("details").open = false;
     } else if (response.status === 503 && ["svg", "png"].includes(format)) {
       save(await drawHere(url, format), `${view}.${format}`);
     }

@@ -2,6 +2,8 @@
 (() => {
   // `region` is the zoomed square: its left, top and side as shares of the whole film.
   const state = { gray: null, window: [0, 255], paint: true, region: [0, 0, 1] };
+  // What the sliders and the switch last said or were told, so that an echo is not taken for a change.
+  const onControls = {};
   const grayValues = new WeakMap();
   const all = (selector) => [...document.querySelectorAll(selector)];
   const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -90,7 +92,8 @@
   let pendingRecord;
   function change(changes) {
     Object.assign(state, changes);
-    "region" in changes && Object.keys(changes).length === 1 ? drawZoom() : draw();
+    if (String(Object.keys(changes)) === "region") drawZoom();
+    else draw();
     // Browsers limit how often the address may change.
     clearTimeout(pendingRecord);
     pendingRecord = setTimeout(record, 120);
@@ -101,8 +104,10 @@
     const search = `?${parameters()}`;
     history.replaceState(null, "", search);
     setProps("here", { data: search });
-    setProps("gray-slider", { value: state.gray });
-    setProps("window-slider", { value: state.window });
+    for (const name of ["gray", "window"].filter((name) => String(onControls[name]) !== String(state[name]))) {
+      onControls[name] = state[name];
+      setProps(`${name}-slider`, { value: state[name] });
+    }
   }
 
   /** Without a viewer, the range is an option of the analyses on the page, and they follow the address. */
@@ -137,6 +142,7 @@
     if (restated) {
       element.adopted = element.dataset.state;
       Object.assign(state, JSON.parse(element.dataset.state));
+      Object.assign(onControls, state);
     } else if (!element && bare.length) {
       state.gray = new URLSearchParams(location.search).get("gray")?.split("..").map(Number) ?? null;
     }
@@ -220,17 +226,19 @@
     const { zoom: factor, reset, gray } = event.target.closest("button")?.dataset ?? {};
     if (factor) zoom(Number(factor));
     if (reset) change({ region: [0, 0, 1], window: [0, 255] });
-    if (gray) change({ gray: JSON.parse(gray) }), rangeChosen();
+    if (!gray) return;
+    change({ gray: JSON.parse(gray) });
+    rangeChosen();
   });
 
   window.dash_clientside = Object.assign(window.dash_clientside ?? {}, {
     viewer: {
       parameters: () => (viewer() || grayPlots().length ? parameters() : new URLSearchParams(location.search)),
       controlsChanged(gray, shown, paint) {
-        const id = window.dash_clientside.callback_context.triggered_id;
-        const changes = { "gray-slider": { gray }, "window-slider": { window: shown }, "paint-switch": { paint } }[id];
-        const differs = ([name, value]) => String(value) !== String(state[name]);
-        if (changes && Object.entries(changes).some(differs)) change(changes);
+        const moved = ([name, value]) => String(value) !== String(onControls[name]);
+        const changes = Object.fromEntries(Object.entries({ gray, window: shown, paint }).filter(moved));
+        Object.assign(onControls, changes);
+        if (Object.keys(changes).length) change(changes);
       },
     },
   });

@@ -44,14 +44,10 @@ def assert_painted(page, low, high):
         assert share.inner_text() == f"{100 * inside.sum() / (gray > 0).sum():.1f}%"
 
 
-def parameter(page, name):
-    expect(page).to_have_url(re.compile(f"[?&]{name}="))
-    page.wait_for_timeout(400)
+def address_gets(page, name, pattern):
+    """Wait for a URL parameter to match, and return it."""
+    expect(page).to_have_url(re.compile(f"[?&]{name}={pattern}(&|$)"))
     return parse_qs(urlsplit(page.url).query)[name][0]
-
-
-def gray_range(page):
-    return tuple(map(int, parameter(page, "gray").split("..")))
 
 
 def drag(page, element, start, end, button="left"):
@@ -67,17 +63,16 @@ def test_dragging_paints_exactly_the_range_without_asking_the_server(explorer):
     page.on("request", lambda request: requests.append(request.url))
 
     drag(page, page.locator("#view-curves .nsewdrag"), 100 / 256, 140 / 256)
-    assert gray_range(page) == (100, 140)
+    address_gets(page, "gray", "100..140")
     assert_painted(page, 100, 140)
     assert all(np.array_equal(shown[gray < 100][:, 0], gray[gray < 100]) for shown, gray in films(page))
 
-    drag(page, page.locator("#gray-slider [role=slider]").last, 0.5, 4)
-    low, high = gray_range(page)
-    assert low == 100 and high > 150
+    drag(page, page.locator("#gray-slider [role=slider]").last, 0.5, 14)
+    low, high = map(int, address_gets(page, "gray", "100..255").split(".."))
     assert_painted(page, low, high)
 
     drag(page, page.locator(".film").first, 0.7, 0.2, button="right")
-    assert parameter(page, "window") != "0..255"
+    address_gets(page, "window", r"\d+..\d+")
     assert not any(np.array_equal(shown[gray < 100][:, 0], gray[gray < 100]) for shown, gray in films(page))
     assert_painted(page, low, high)
 
@@ -86,12 +81,12 @@ def test_dragging_paints_exactly_the_range_without_asking_the_server(explorer):
     assert_painted(page, *map(int, preset.inner_text().split("–")))
 
     page.get_by_label("Zoom in", exact=True).click()
-    left = float(parameter(page, "region"))
+    address_gets(page, "region", "0.1429")
     drag(page, page.locator(".film").first, 0.5, 0.4)
-    assert float(parameter(page, "region")) > left > 0
+    address_gets(page, "region", r"0.21\d+")
 
     page.get_by_label("Highlight", exact=True).click()
-    assert parameter(page, "paint") == "no"
+    address_gets(page, "paint", "no")
     assert not any((shown == YELLOW).all(axis=2).any() for shown, _ in films(page))
     assert requests == []
 
@@ -99,7 +94,7 @@ def test_dragging_paints_exactly_the_range_without_asking_the_server(explorer):
 def test_the_link_and_the_next_sample_keep_the_range(explorer):
     page = explorer
     drag(page, page.locator("#view-anova .nsewdrag"), 60 / 256, 90 / 256)
-    assert gray_range(page) == (60, 90)
+    address_gets(page, "gray", "60..90")
     canvas = page.locator(".film canvas").first
     first = canvas.get_attribute("data-shows")
     page.get_by_role("button", name="Next sample").click()
@@ -157,14 +152,15 @@ def test_a_download_is_the_view_on_screen(explorer, chrome_on_server, monkeypatc
         "plot => Plotly.relayout(plot, {'xaxis.range': [95, 145]})"
     )
     menu = page.locator("#view-curves .download-menu")
-    menu.get_by_text("Download").click()
+    menu.locator("summary").click()
     with page.expect_download() as download:
         menu.get_by_role("link", name="SVG").click()
     svg = download.value.path().read_text()
     assert ">120</text>" in svg and ">200</text>" not in svg and "rgb(255, 214, 10)" in svg
 
+    page.locator("#view-highlight h2").click()
     menu = page.locator("#view-highlight .download-menu")
-    menu.get_by_text("Download").click()
+    menu.locator("summary").click()
     with page.expect_download() as download:
         menu.get_by_role("link", name="PNG").click()
     picture = np.asarray(Image.open(download.value.path()).convert("RGB"))

@@ -157,6 +157,12 @@ def select(selection: Selection) -> Sample:
     return Sample(selection, pool, np.flatnonzero(keep), by, tuple(notes))
 
 
+def no_sample() -> Sample:
+    """What an analysis of files alone gets in place of a sample."""
+    rows = pd.DataFrame({"cohort": pd.Categorical([]), "person": [], "unit": []})
+    return Sample(Selection(()), Pool((), rows, ("cohort",), "", None), np.arange(0), "cohort", ())
+
+
 def parse_conditions(where: tuple[str, ...], pool: Pool) -> dict[str, list[str]]:
     """The wanted values of each filtered attribute."""
     conditions: dict[str, list[str]] = {}

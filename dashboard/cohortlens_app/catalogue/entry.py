@@ -1,6 +1,6 @@
 """The shape of a catalogue entry."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
@@ -35,6 +35,7 @@ class Analysis(Generic[R, O]):
     name: str
     summary: str
     kinds: tuple[Kind, ...]
+    """The kinds of cohort it takes. With none, it works on files alone."""
     options: type[O]
     compute: Callable[[Sample, O, Progress], R]
     views: tuple[View[R, O], ...]
@@ -42,6 +43,8 @@ class Analysis(Generic[R, O]):
     """A paragraph for a paper's methods, from the settings used, citing the source."""
     table: Callable[[R, Sample, O], pd.DataFrame] | None = None
     """What `analyze` prints and writes; by default the first view's data. It may name the user's files."""
+    files: Callable[[R, Sample, O], Mapping[str, bytes]] | None = None
+    """Further working files that `analyze` writes, by name."""
     pace: Pace | Callable[[Sample, O], Pace] = "instant"
     standard: bool = False
     """It is precomputed with default options and goes into the standard report, where it applies."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from cohortlens.cohorts.sample import Sample, select
+from cohortlens.cohorts.sample import Sample, no_sample, select
 from cohortlens.cohorts.selection import ANY
 from cohortlens.errors import InputError, NotEstimable
 from cohortlens.progress import Progress, silent
@@ -30,6 +30,8 @@ class Study:
 
     @classmethod
     def from_query(cls, analysis: AnyAnalysis, query: Query) -> "Study":
+        if not analysis.kinds:
+            return cls(analysis, no_sample(), read_options(analysis.options, query))
         sample = select(read_selection(query))
         for cohort in sample.cohorts:
             if cohort.kind not in analysis.kinds:
@@ -43,7 +45,8 @@ class Study:
 
     def query(self, *, display: bool = True) -> dict[str, list[str]]:
         """The parameters that give this study again."""
-        selection = replace(self.sample.selection, by=self.sample.by)
+        names = tuple(cohort.name for cohort in self.sample.cohorts)
+        selection = replace(self.sample.selection, cohorts=names, by=self.sample.by if names else None)
         return write_selection(selection) | write_options(self.options, display=display)
 
     @cached_property
@@ -94,6 +97,8 @@ class Study:
 
     def size(self, drawing: Drawing) -> str:
         """The patients and images behind a drawing."""
+        if drawing.size is not None:
+            return drawing.size
         patients = self.sample.n_patients if drawing.n_patients is None else drawing.n_patients
         images = len(self.sample) if drawing.n_images is None else drawing.n_images
         return f"{counted(patients, 'patient')}, {counted(images, 'image')}"
@@ -107,7 +112,9 @@ class Study:
             f"{view.title}.",
             SIMULATED if self.sample.simulated else "",
             drawing.sentence,
-            f"{self.size(drawing)} from {cohorts}{f' ({filters})' if filters else ''}.",
+            self.size(drawing)
+            + (f" from {cohorts}" if cohorts else "")
+            + (f" ({filters})." if filters else "."),
             drawing.caption,
             *drawing.notes,
             *self.sample.notes,

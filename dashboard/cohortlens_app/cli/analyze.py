@@ -56,6 +56,11 @@ def _analyze(arguments: argparse.Namespace) -> None:
     except NotEstimable as error:
         print(f"\n{error}")
     print(f"\nWrote {path}")
+    for name, content in (
+        analysis.files(result, study.sample, study.options) if analysis.files else {}
+    ).items():
+        (parsed.out / name).write_bytes(content)
+        print(f"Wrote {parsed.out / name}")
     if parsed.format:
         _write_views(study, result, parsed, query)
 

@@ -47,6 +47,8 @@ class Drawing:
     n_patients: int | None = None
     n_images: int | None = None
     """Those behind the figure, where they are fewer than the sample's."""
+    size: str | None = None
+    """What stands behind the figure where that is not patients, such as `28 variants`."""
     notes: tuple[str, ...] = ()
     """Cautions that the reader should see unasked."""
     opens: Opens | None = None

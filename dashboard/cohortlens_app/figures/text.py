@@ -36,7 +36,7 @@ def interval(value: float, low: float, high: float, digits: int = 2) -> str:
     if math.isnan(value):
         return "–"
     known = math.isfinite(low) and math.isfinite(high)
-    return f"{value:.{digits}f}" + (f" ({low:.{digits}f} to {high:.{digits}f})" if known else "")
+    return f"{value:z.{digits}f}" + (f" ({low:z.{digits}f} to {high:z.{digits}f})" if known else "")
 
 
 def cell(value: object) -> str:

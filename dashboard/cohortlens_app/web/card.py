@@ -34,6 +34,8 @@ class Card:
     controls: tuple[str, ...] = ()
     body: Body | None = None
     """Draws the study, its result and its drawing in place of the figure and table."""
+    needs: tuple[str, ...] = ()
+    """If given, the card appears only once the URL has one of these parameters."""
     graph_properties: Mapping[str, Any] | None = None
 
 
