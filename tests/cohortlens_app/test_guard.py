@@ -1,3 +1,4 @@
+import io
 import re
 import subprocess
 import sys
@@ -71,7 +72,7 @@ def test_a_shared_server_imports_only_within_its_roots(tmp_path, monkeypatch):
 
 def test_a_url_can_name_uploaded_tables_only(tmp_path):
     (tmp_path / "secret.csv").touch()
-    assert [store_table("../a b.csv", content) for content in (b"1", b"2", b"1")] == [
+    assert [store_table("../a b.csv", io.BytesIO(content)) for content in (b"1", b"2", b"1")] == [
         "a_b.csv",
         "a_b-2.csv",
         "a_b.csv",

@@ -11,7 +11,7 @@ from cohortlens.cohorts.sample import Sample
 from cohortlens.errors import InputError
 from cohortlens_app.catalogue.options import Field, Query
 from cohortlens_app.web.address import next_id, value_id
-from cohortlens_app.web.tables import stored_tables, table_upload
+from cohortlens_app.web.tables import stored_tables, table_buttons
 
 _MOST_BUTTONS = 3
 
@@ -52,7 +52,7 @@ def control(field: Field, sample: Sample, query: Query, *, redraw: bool = False)
         tables = dcc.Dropdown(
             stored_tables(), chosen, multi=field.many, id=identity, placeholder=option.unset
         )
-        body = html.Div([tables, table_upload(field.name)], className="control-row")
+        body = html.Div([tables, *table_buttons(field.name, chosen=bool(value))], className="control-row")
     elif option.choices or field.literals:
         body = _choice(field, value, sample, identity)
     elif option.control == "slider":
