@@ -14,7 +14,7 @@ from cohortlens.errors import InputError, NotEstimable
 from cohortlens.stats.arrays import NUMPY, Arrays
 from cohortlens.stats.design import Design, make_design, overlap
 from cohortlens.stats.linear import Fit, fit_groups
-from cohortlens.xray.acquisition import acquisition_ties, describe_tie
+from cohortlens.xray.acquisition import acquisition_ties, describe_tie, named
 from cohortlens.xray.ppi import sample_ppi
 
 FEWEST_IN_GROUP = 2
@@ -103,10 +103,12 @@ def compare(
     codes = groups.cat.codes.to_numpy()
     members = _members(sample, groups, positions, fewest)
     notes = [*_missing_notes(sample, {sample.by: groups, **dict(covariates.items())})]
-    notes += [f"{group.name} is left out: {group.reason}." for group in members if group.reason]
+    notes += [
+        f"Left out: {named(sample.by, group.name)}, with {group.reason}." for group in members if group.reason
+    ]
     positions = positions[np.array([not group.reason for group in members], bool)[codes[positions]]]
     if len(tested := [group.name for group in members if not group.reason]) < 2:
-        found = f"Only one group of {sample.by} ({tested[0]})" if tested else f"No group of {sample.by}"
+        found = f"Only {named(sample.by, tested[0])}" if tested else f"No group of {sample.by}"
         raise NotEstimable(
             " ".join([f"{found} has {fewest} or more patients here, so there is nothing to compare.", *notes])
             + " Widen the filters, or compare by another attribute."
@@ -156,7 +158,7 @@ def _members(
     pairs = np.unique(sample.units[positions] * len(groups.cat.categories) + codes)
     sizes = np.bincount(pairs % max(len(groups.cat.categories), 1), minlength=len(groups.cat.categories))
     return tuple(
-        Group(name, size, "" if size >= fewest else f"{_patients(size)} to use, and {fewest} are needed")
+        Group(name, size, "" if size >= fewest else f"{_patients(size)} to use where {fewest} are needed")
         for name, size in zip(groups.cat.categories, sizes.tolist(), strict=True)
     )
 

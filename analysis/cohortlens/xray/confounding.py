@@ -200,10 +200,7 @@ def strata_of(sample: Sample, covariates: tuple[str, ...]) -> tuple[dict[str, ND
 
 
 def _with_intervals(table: pd.DataFrame, name: str, intervals: Sequence[Interval]) -> pd.DataFrame:
-    limits = pd.DataFrame(
-        [(interval.value, interval.low, interval.high) for interval in intervals],
-        columns=[name, f"{name}_low", f"{name}_high"],
-    )
+    limits = pd.DataFrame(interval.columns(name) for interval in intervals)
     return pd.concat([table.drop(columns="note"), limits, table["note"]], axis=1)
 
 

@@ -13,6 +13,7 @@ from cohortlens.cohorts.store import KINDS
 from cohortlens.progress import Progress
 from cohortlens_app.catalogue.entry import Analysis, View
 from cohortlens_app.catalogue.options import Option, Seed
+from cohortlens_app.catalogue.transfer.options import LabelName, Positive
 from cohortlens_app.figures.findings import duplicates as copies
 from cohortlens_app.figures.findings import scan
 
@@ -27,13 +28,8 @@ Split = Annotated[
 
 @dataclass(frozen=True)
 class FindingsOptions:
-    label: Annotated[
-        str | None, Option("Disease label", "The label to check for shortcuts.", Sample.comparable)
-    ] = None
-    positive: Annotated[
-        tuple[str, ...],
-        Option("Positive values", "Values of the label that count as yes, or a range.", control="hidden"),
-    ] = ()
+    label: LabelName = None
+    positive: Positive = ()
     split: Split = None
     predictions: Annotated[
         Path | None,
@@ -125,7 +121,7 @@ ANALYSES = (
                 "duplicates",
                 "Copies",
                 lambda result, sample, options: copies.draw_duplicates(result, sample, options.pairs),
-                "Images with the same number are copies of each other. Pairs whose labels conflict come "
+                "Each column is an image and its copy. Pairs whose labels conflict come "
                 "first, with the conflicting values under them. Click a pair for its file names. Add "
                 "cohorts on the left to look across them.",
             ),
@@ -133,7 +129,7 @@ ANALYSES = (
                 "split-leaks",
                 "Patients on both sides of the split",
                 lambda result, sample, options: copies.draw_leaks(result, sample, options.pairs),
-                "Each pair is one patient, with an image from either side. A model that has seen a patient "
+                "Each column is one patient, with an image from either side. A model that has seen a patient "
                 "in training scores too well on that patient in testing.",
             ),
         ),

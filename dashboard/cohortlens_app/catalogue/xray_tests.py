@@ -79,7 +79,11 @@ class ConfoundingOptions:
     ] = ()
     gray_range: Annotated[
         str | None,
-        Option("Gray range", "The range to follow, as LOW..HIGH.", unset="Where groups differ most"),
+        Option(
+            "Gray range",
+            "The range to follow, as LOW..HIGH. By default, where groups differ most.",
+            unset="Automatic",
+        ),
     ] = None
     permutations: Permutations = PERMUTATIONS
     seed: Seed = 0

@@ -19,8 +19,8 @@ def copy_findings(result: DuplicatesResult) -> list[Finding]:
         leaks.append(f"{count(crossing, 'pair')} of copies")
     if leaks:
         text = (
-            f"On both sides of {result.split}: {some_of(leaks)}. A model is then tested on what it was "
-            "trained on."
+            f"The column {result.split} puts {some_of(leaks)} on both sides, so a model is tested on what "
+            "it was trained on."
         )
         findings.append(Finding(topic="leak", text=text))
     if len(pairs):

@@ -61,7 +61,7 @@ def pigment_findings(sample: Sample, attributes: Sequence[str]) -> list[Finding]
                 reached = groups.eq(name) & quintiles.isin(sparse)
                 gaps.append(
                     f"{len(np.unique(sample.units[reached]))} of {sizes[name]:,} patients "
-                    f"{whose(attribute, name)} have an eye in {' or '.join(sparse)}"
+                    f"{whose(attribute, name)} have an eye in {some_of(list(sparse), joined_by='or')}"
                 )
         if gaps:
             text = f"Some pigment ranges (Q1 least, Q5 most) are thin or absent: {'; '.join(gaps[:4])}."

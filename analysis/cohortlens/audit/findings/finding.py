@@ -52,10 +52,10 @@ def scan_permutations(tests: int) -> int:
     return max(999, round(2 * tests / SCAN_ALPHA))
 
 
-def some_of(names: Sequence[str], most: int = 5) -> str:
+def some_of(names: Sequence[str], most: int = 5, *, joined_by: str = "and") -> str:
     """`a, b and c`, or `a, b and 7 more`."""
     shown = [*names] if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return f" {joined_by} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def count(number: int, noun: str) -> str:

@@ -17,7 +17,7 @@ _WORDS = {"sensitivity": "finds {:.0%} of the cases", "specificity": "clears {:.
 def model_findings(
     sample: Sample, predictions: Path, label: Label, *, seed: int, progress: Progress
 ) -> list[Finding]:
-    """Gaps in sensitivity or specificity at the audit's default threshold, corrected over models and groups."""
+    """Gaps in sensitivity or specificity at the default threshold, corrected over models and groups."""
     scores = read_scores(sample, predictions)
     models = [name for name in scores.models if scores.labels.get(name, label).attribute == label.attribute][
         :MOST_MODELS

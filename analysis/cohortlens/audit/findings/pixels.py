@@ -27,7 +27,7 @@ COARSE_BINS = 24
 """Few bins find a broad shift in tone; many find fine structure, such as a comb left by rescaling."""
 THUMBNAIL_COMPONENTS = 24
 LAB = ["lab_l", "lab_a", "lab_b"]
-SEEN_IN = {"xray": "gray values", "fundus": "retinal colour", "rop": "coarse look of the images"}
+SEEN_IN = {"xray": "histogram", "fundus": "retinal colour", "rop": "coarse look of the image"}
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def scan_pixels(
 def pixel_findings(
     sample: Sample, scanned: Sequence[Visibility], diseases: Collection[str], *, seed: int, progress: Progress
 ) -> list[Finding]:
-    """A finding for each visible attribute, one for those undetected, and one for those with too few patients.
+    """A finding for each visible attribute, one for the undetected, and one for the doubtful.
 
     `diseases` are meant to show in the pixels, so they rank low unless acquisition may be the reason.
     """
@@ -84,12 +84,12 @@ def pixel_findings(
         )
     hidden = [found for found in scanned if not found.visible and not found.reason]
     if few := [found.attribute for found in hidden if found.too_few]:
-        text = f"There are too few patients to tell whether a trace of {some_of(few)} is in the {seen_in}."
+        text = f"There are too few patients to tell whether the {seen_in} differs by {some_of(few)}."
         findings.append(Finding(topic="too few", text=text, attribute=few[0]))
     if enough := [found.attribute for found in hidden if not found.too_few]:
         text = (
-            f"The scan found no trace of {some_of(enough)} in the {seen_in}. A model that sees the whole "
-            "image may still find one."
+            f"The scan detected no difference in the {seen_in} by {some_of(enough)}. A test of one attribute "
+            "alone, or a model that sees the whole image, may still find one."
         )
         findings.append(Finding(topic="not detected", text=text, attribute=enough[0]))
     return findings
@@ -99,7 +99,7 @@ def _follow_up(sample: Sample, found: Visibility, if_it_holds: Topic, seed: int)
     attribute, seen_in = found.attribute, SEEN_IN[sample.cohorts[0].kind]
     by_it = replace(sample, by=attribute)
     gray, where = _where(_compare(sample, attribute, (), seed))
-    opening = f"{attribute} shows in the {seen_in} (effect size {found.effect_size:.2f}){where}."
+    opening = f"The {seen_in} differs by {attribute} (effect size {found.effect_size:.2f}){where}."
 
     def finding(topic: Topic, ending: str, adjust: tuple[str, ...] = ()) -> Finding:
         text = f"{opening} {ending}"
@@ -110,7 +110,7 @@ def _follow_up(sample: Sample, found: Visibility, if_it_holds: Topic, seed: int)
 
     acquisition = acquisition_attributes(sample)
     if attribute in acquisition:
-        return finding("acquisition", "It describes how the images were made.")
+        return finding("acquisition", "This attribute describes how the images were made.")
     recorded = [name for name in acquisition if sample.values(name).notna().mean() >= 0.5]
     tied = [tie.attribute for tie in acquisition_ties(by_it, seed=seed) if tie.attribute in recorded]
     if not (adjust := tuple(tied[:3] or recorded[:MOST_DEFAULT_COVARIATES])):

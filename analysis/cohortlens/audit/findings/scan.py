@@ -41,7 +41,7 @@ def findings(
 ) -> FindingsResult:
     """Scan every attribute for traces in the pixels, shortcuts, gaps, uneven exclusions and copies.
 
-    `label` is the disease label, by default the likeliest. `predictions` is a table of a model's scores for it.
+    `label` is the disease label, by default the likeliest. `predictions` is a table of scores for it.
     """
     if len({cohort.kind for cohort in sample.cohorts}) > 1:
         raise InputError("Findings take cohorts of one kind at a time: x-ray, fundus or ROP.")

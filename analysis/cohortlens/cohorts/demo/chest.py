@@ -110,7 +110,7 @@ def _crowd_range(gray: Floats) -> Floats:
 
 
 def _add_copies(table: pd.DataFrame, images: Path) -> pd.DataFrame:
-    """File some training images again as new test patients: half as they are, half shrunk and recompressed."""
+    """File some training images again as new test patients: half as they are, half recompressed."""
     originals = table[table["split"] == "train"].drop_duplicates("patient").iloc[10::50].head(COPIES)
     patients = [f"X{PATIENTS + number:04}" for number in range(1, COPIES + 1)]
     copies = originals.assign(

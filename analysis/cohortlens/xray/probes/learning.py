@@ -82,7 +82,7 @@ def cross_fit(
 
 
 def scored_classes(scores: Scores) -> range:
-    """The classes whose AUROC against the rest is averaged. Of two, the first would only repeat the second."""
+    """The classes whose AUROC against the rest is averaged. Of two, the first would repeat the second."""
     return range(1 if scores.shape[1] == 2 else 0, scores.shape[1])
 
 

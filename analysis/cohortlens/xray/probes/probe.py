@@ -65,8 +65,8 @@ def probe(
 
     `trials` is the budget of the "search" model in each fold. `backbone` and `epochs` are for "cnn".
     """
-    if unknown := [model for model in models if model not in MODEL_TITLES] or ["none"] * (not models):
-        raise InputError(f"There is no probe {unknown[0]!r}. Choose from: {', '.join(MODEL_TITLES)}.")
+    if not models or not set(models) <= set(MODEL_TITLES):
+        raise InputError(f"Choose one or more probes from: {', '.join(MODEL_TITLES)}.")
     if not 1 <= trials <= MOST_TRIALS:
         raise InputError(f"A search takes between 1 and {MOST_TRIALS} trials, not {trials:,}.")
     task, columns = make_task(sample, target=target, versus=versus, seed=seed), gray_columns(*gray)
@@ -152,14 +152,14 @@ def _table(sample: Sample, task: Task, fits: dict[str, CrossFit], seed: int) -> 
 
 
 def _columns(found: Performance) -> dict[str, float]:
-    columns: dict[str, float] = {"n_patients": found.n_patients, "n_images": found.n_images}
-    for name, interval in {
-        "auroc": found.auroc,
-        "accuracy": found.accuracy,
-        "macro_f1": found.macro_f1,
-    }.items():
-        columns |= {name: interval.value, f"{name}_low": interval.low, f"{name}_high": interval.high}
-    return columns | {"largest_share": found.largest_share}
+    return {
+        "n_patients": found.n_patients,
+        "n_images": found.n_images,
+        **found.auroc.columns("auroc"),
+        **found.accuracy.columns("accuracy"),
+        **found.macro_f1.columns("macro_f1"),
+        "largest_share": found.largest_share,
+    }
 
 
 def _importance(fits: dict[str, CrossFit], bands: list[tuple[int, int]]) -> pd.DataFrame:

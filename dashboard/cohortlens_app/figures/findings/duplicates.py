@@ -13,8 +13,7 @@ from cohortlens_app.figures.drawing import Drawing, Images, Opens
 from cohortlens_app.figures.gallery import Tile, gallery
 from cohortlens_app.figures.text import cell, counted, listed
 
-PAIRS_ACROSS, PAIRS_DOWN = 3, 2
-PAIRS_SHOWN = PAIRS_ACROSS * PAIRS_DOWN
+PAIRS_SHOWN = 5
 
 
 def named_pairs(result: DuplicatesResult, sample: Sample) -> pd.DataFrame:
@@ -77,7 +76,7 @@ def draw_leaks(result: DuplicatesResult, sample: Sample, page: int) -> Drawing:
     if leaks.empty:
         return Drawing(sentence=f"No patient has images on two sides of {result.split}.", data=data)
     shown, which = _page(leaks, page)
-    figure, opens = _side_by_side(sample, shown, [result.split] * len(shown), ["same patient"] * len(shown))
+    figure, opens = _side_by_side(sample, shown, [result.split] * len(shown), ["one patient"] * len(shown))
     return Drawing(
         sentence=f"Images of {counted(len(leaks), 'patient')} lie on two sides of {result.split}.{which}",
         data=data,
@@ -106,23 +105,19 @@ def _side_by_side(
         return None, None
     positions = pairs[["position_a", "position_b"]].to_numpy().tolist()
     tiles = [
-        Tile(
-            position,
-            f"{number}{side} · "
-            + (named(name, cell(sample.rows[name].iloc[position])) if name in sample.rows else kind),
-        )
-        for number, (pair, name, kind) in enumerate(zip(positions, attributes, kinds, strict=True), start=1)
-        for side, position in zip("ab", pair, strict=True)
+        [
+            Tile(pair[side], named(name, cell(sample.rows[name].iloc[pair[side]])) if name else "")
+            for pair, name in zip(positions, attributes, strict=True)
+        ]
+        for side in (0, 1)
     ]
-    across = 2 * PAIRS_ACROSS
-    figure, _ = gallery(
-        sample, [tiles[start : start + across] for start in range(0, len(tiles), across)], side=160
-    )
+    titles = [f"{index + 1}: {kind}" for index, kind in zip(pairs.index, kinds, strict=True)]
+    figure, _ = gallery(sample, tiles, columns=titles, side=180)
     conflicts = list(pairs.get("conflicts", [""] * len(pairs)))
 
     def opens(_trace: int, point: int) -> Images:
-        index = point // 2
+        index = point % len(positions)
         note = f"Their labels conflict in {conflicts[index]}." if conflicts[index] else ""
-        return Images(f"Pair {index + 1}: {kinds[index]}", positions[index], note=note)
+        return Images(f"Pair {titles[index]}", positions[index], note=note)
 
     return figure, opens

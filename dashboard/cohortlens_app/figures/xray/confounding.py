@@ -52,7 +52,7 @@ def draw_confounding(result: ConfoundingResult, sample: Sample, _: object) -> Dr
         sentence=_sentence(result),
         data=table,
         figure=_figure(result, table, names),
-        table=shown.assign(Note=table["note"]) if table["note"].any() else shown,
+        table=rows.with_notes(shown, table),
         caption="Left: MANOVA on one image per patient, with permutation p-values; the adjusted test "
         "permutes within strata, and the strata's own tests are corrected together by Holm's method. "
         f"{rows.EFFECT_CAPTION} Middle: difference in the share of pixels, with robust 95% "

@@ -95,7 +95,7 @@ def draw_contrasts(result: ContrastsResult, sample: Sample, _: object) -> Drawin
         sentence=sentence,
         data=table,
         figure=_effects(table, names),
-        table=shown.assign(Note=table["note"]) if table["note"].any() else shown,
+        table=rows.with_notes(shown, table),
         caption=f"One MANOVA for each pair; {rows.permuted(basis, result.permutations)}, and are corrected "
         f"together by Holm's method. {rows.EFFECT_CAPTION} Each pair's gray range is chosen where it differs "
         "most, so the difference there is an upper estimate.",
@@ -131,7 +131,8 @@ def draw_split_half(result: SplitHalfResult, sample: Sample, _: object) -> Drawi
         x=np.log10(threshold), y=1, yref="paper", yanchor="bottom", text="corrected 5% level", showarrow=False
     )
     lowest = np.log10(min(threshold, *ran["p"], 1)) - 0.4
-    figure.update_xaxes(type="log", range=[lowest, 0.08], dtick=1).update_layout(margin_t=24)
+    figure.update_xaxes(type="log", range=[lowest, 0.08], dtick=1)
+    figure.update_layout(margin_t=24, height=max(figure.layout.height, 380))
 
     alarms, by_f = (int((ran[column] <= ALPHA).sum()) for column in ("p_adjusted", "p_f_adjusted"))
     sentence = (

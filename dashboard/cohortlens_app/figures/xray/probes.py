@@ -5,7 +5,9 @@ import pandas as pd
 
 from cohortlens.cohorts.sample import Sample
 from cohortlens.errors import NotEstimable
+from cohortlens.xray.acquisition import named
 from cohortlens.xray.probes.probe import MODEL_TITLES, ProbeResult
+from cohortlens.xray.probes.task import REST
 from cohortlens_app import theme
 from cohortlens_app.figures.drawing import Drawing
 from cohortlens_app.figures.style import Style, gray_axis, new_figure
@@ -92,7 +94,7 @@ def draw_roc(result: ProbeResult, _sample: Sample, _: object) -> Drawing:
     figure.update_layout(legend={"orientation": "v", "x": 1, "xanchor": "right", "y": 0.02})
     best = int(result.table["auroc"].iloc[: len(result.curves)].idxmax())
     found = np.interp(0.1, result.curves[best].x, result.curves[best].y)
-    whom = result.classes[1] if len(result.classes) == 2 else "a group, on average"
+    whom = named(result.basis.by, result.classes[1]) if len(result.classes) == 2 else "a group, on average"
     return Drawing(
         sentence=f"At 10% false alarms, the best model recognises {found:.0%} of the images of {whom}.",
         data=pd.concat(data, ignore_index=True),
@@ -140,10 +142,12 @@ def draw_importance(result: ProbeResult, gray: tuple[int, int] | None) -> Drawin
 
 
 def task_words(result: ProbeResult) -> str:
-    """`female from male`, or `the 3 groups of age apart`."""
-    if len(result.classes) == 2:
-        return f"{result.basis.by} {result.classes[1]} from {result.classes[0]}"
-    return f"the {len(result.classes)} groups of {result.basis.by} apart"
+    """`view PA from view AP`, `Site 1, Site 2 and Site 3 apart`, or `the 6 groups of race apart`."""
+    by = result.basis.by
+    names = [name if name == REST else named(by, name) for name in result.classes]
+    if len(names) == 2:
+        return f"{names[1]} from {names[0]}"
+    return f"{listed(names)} apart" if len(names) <= 4 else f"the {len(names)} groups of {by} apart"
 
 
 def _sentence(result: ProbeResult) -> str:

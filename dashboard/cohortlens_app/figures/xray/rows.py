@@ -50,7 +50,7 @@ def effect_bars(table: pd.DataFrame) -> go.Bar:
 
 def effect_range(table: pd.DataFrame, *, room: float = 1.45) -> list[float]:
     """An axis that leaves room for the text beside the longest bar."""
-    return [0, max(float(table["effect_size"].fillna(0).max()), 0.1) * room]
+    return [0, max(float(table["effect_size"].fillna(0).max()), 0.2) * room]
 
 
 def dots(table: pd.DataFrame, name: str, colours: Sequence[str] | str = ACCENT) -> go.Scatter:
@@ -98,7 +98,13 @@ def readable_tests(table: pd.DataFrame, names: dict[str, Sequence[str]]) -> pd.D
             "Effect size": table["effect_size"].round(3),
         }
     )
-    return shown.assign(Note=table["note"]) if table["note"].any() else shown
+    return with_notes(shown, table)
+
+
+def with_notes(shown: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """Add the first sentence of each row's note, if any row has one. The rest is advice for a whole page."""
+    notes = table["note"].str.replace(r"(?<=\.) .*", "", regex=True)
+    return shown.assign(Note=notes) if notes.any() else shown
 
 
 def adjusted_for(basis: Basis) -> str:

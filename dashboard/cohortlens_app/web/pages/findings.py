@@ -5,13 +5,16 @@ from dash.development.base_component import Component
 
 from cohortlens.audit.findings.finding import Finding
 from cohortlens.audit.findings.scan import FindingsResult
+from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.store import KINDS
-from cohortlens_app.catalogue.options import as_texts
+from cohortlens.transfer.labels import label_choices
+from cohortlens_app.catalogue.options import Query, as_texts
 from cohortlens_app.catalogue.query import format_query, write_selection
 from cohortlens_app.catalogue.study import Study
 from cohortlens_app.figures.drawing import Drawing
 from cohortlens_app.figures.findings.scan import HEADINGS
 from cohortlens_app.web.card import Card
+from cohortlens_app.web.pages.transfer_controls import label_controls
 from cohortlens_app.web.study_page import StudyPage, Tab
 
 FIRST_SHOWN = 10
@@ -95,19 +98,19 @@ def _linked_list(study: Study, result: FindingsResult, _drawing: Drawing) -> Com
     return html.Div([html.Ul(first, className="findings"), more if rest else None])
 
 
+def _label(sample: Sample, query: Query) -> Component:
+    likeliest = next(iter(label_choices(sample)), "None")
+    return html.Div(label_controls(sample, query, unset=likeliest), className="toolbar")
+
+
 PAGE = StudyPage(
     path="/findings",
     title="Findings",
     order=None,
     kinds=KINDS,
     tabs=(
-        Tab("findings", "Findings", (Card("findings", controls=("label",), body=_linked_list),)),
-        Tab(
-            "shortcuts",
-            "Shortcut risks",
-            (Card("shortcuts", 7), Card("findings-scan", 5)),
-            controls=("label",),
-        ),
+        Tab("findings", "Findings", (Card("findings", body=_linked_list),), above=_label),
+        Tab("shortcuts", "Shortcut risks", (Card("shortcuts", 7), Card("findings-scan", 5)), above=_label),
         Tab(
             "duplicates",
             "Duplicates",
