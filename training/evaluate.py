@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 from examples import Example, list_examples
 
 from cohortlens.imaging.fundus.colour import rgb_to_lab
@@ -25,7 +26,7 @@ def score(example: Example, structure: str, weights: Path | None) -> dict[str, s
     square, inside = crop_to_field(rgb, field, size), field_mask(field, size)
     truth = (crop_to_field(mask, field, size) > 127) & inside
     found = FINDERS[structure](square, inside, weights=weights) > 0.5
-    _, a, b = np.median(rgb_to_lab(square[inside][::50]), axis=1)
+    _, a, b = np.median(rgb_to_lab(torch.tensor(square[inside][::50])).numpy(), axis=1)
     dice = 2 * (found & truth).sum() / (found.sum() + truth.sum())
     return {"folder": example.folder, "dice": dice, "chroma": a + b}
 

@@ -14,6 +14,7 @@ from cohortlens.errors import InputError, NotEstimable
 from cohortlens.pigment.covariates import (
     MISSING,
     SCORES,
+    USUAL_COVARIATES,
     VARIES,
     Covariate,
     equal_bands,
@@ -21,12 +22,17 @@ from cohortlens.pigment.covariates import (
     read_covariate,
     with_order,
 )
-from cohortlens.pigment.patients import FEWEST_PATIENTS, cautions, patient_means, scored_images
+from cohortlens.pigment.patients import (
+    FEWEST_PATIENTS,
+    cautions,
+    distinct_patients,
+    scored_images,
+    standardised_scores,
+)
 from cohortlens.progress import Progress, silent
 from cohortlens.stats.correction import holm
 from cohortlens.stats.regression import LinearModel, Matrix, compare_models, fit_linear, generalised_vif
 
-USUAL_COVARIATES = ("age", "sex")
 MOST_COVARIATES = 15
 EVERYONE = "All"
 
@@ -69,13 +75,10 @@ def pigment_associations(
     for a test of trend; numeric grades and quintiles get that test unasked.
     """
     scored = scored_images(sample)
-    # Patients whom identical files tie together are one person entered twice.
-    images = scored[scored["person"] == scored.groupby("unit")["person"].transform("first")]
-    scores = patient_means(images, ["rps"])["rps"]
-    if not scores.std() > 0:
-        raise NotEstimable("A regression needs several patients whose scores differ.")
+    images = distinct_patients(scored)
+    standardised, scores = standardised_scores(images)
     covariates, notes = _choose(sample, images, adjust, reference, quintiles, trends or {})
-    outcome = ((scores - scores.mean()) / scores.std()).to_numpy()
+    outcome = standardised.to_numpy()
     groups = patient_levels(images["group"], images["person"])
     try:
         model = fit_linear(outcome, _blocks(covariates))

@@ -14,6 +14,7 @@ from cohortlens.errors import InputError
 
 MISSING = "Missing"
 VARIES = "Varies within patient"
+USUAL_COVARIATES = ("age", "sex")
 SCORES = ("rps", "rps_quintile")
 """The attributes that are the outcome itself."""
 

@@ -51,6 +51,19 @@ def patient_means(images: pd.DataFrame, columns: list[str], *, within: tuple[str
     return eyes.groupby(keys, observed=True).mean()
 
 
+def distinct_patients(images: pd.DataFrame) -> pd.DataFrame:
+    """For tests: of patients whom identical files tie together, and who are thus one, keep the first."""
+    return images[images["person"] == images.groupby("unit")["person"].transform("first")]
+
+
+def standardised_scores(images: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """Each patient's score as a z-score, and in RPS."""
+    scores = patient_means(images, ["rps"])["rps"]
+    if not scores.std() > 0:
+        raise NotEstimable("This needs several patients whose scores differ.")
+    return (scores - scores.mean()) / scores.std(), scores
+
+
 def scores_by_group(images: pd.DataFrame) -> dict[str, NDArray[np.float64]]:
     """Patients' scores in each group. A patient whose photographs fall in two groups is in both."""
     scores = patient_means(images, ["rps"], within=("group",)).reset_index()

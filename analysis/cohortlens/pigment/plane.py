@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from cohortlens.cohorts.sample import Sample
@@ -20,7 +19,8 @@ from cohortlens.pigment.patients import (
     scored_images,
     thinned,
 )
-from cohortlens.stats.bootstrap import Z_95, Interval
+from cohortlens.stats.bootstrap import Interval
+from cohortlens.stats.regression import correlation
 
 MOST_POINTS = 3000
 
@@ -55,13 +55,14 @@ def colour_plane(sample: Sample, *, seed: int = 0) -> Plane:
         cameras = pigment_distribution(
             replace(sample, by=camera, selection=replace(sample.selection, bands=()))
         ).groups
+    means = patient_means(images.join(colours), ["rps", "lab_l"]).dropna()
     positions = images.index.to_numpy()
     return Plane(
         scale=scale,
         scored=positions,
         drawn=positions[thinned(images["group"].cat.codes, most=MOST_POINTS, seed=seed)],
         variance_share=float(images["rps"].var()) / total if total else math.nan,
-        lightness_correlation=_correlation(patient_means(images.join(colours), ["rps", "lab_l"]).dropna()),
+        lightness_correlation=correlation(means["rps"], means["lab_l"]),
         camera=camera,
         cameras=cameras,
         n_patients=images["person"].nunique(),
@@ -82,12 +83,3 @@ def fit_scale_on(sample: Sample, *, name: str) -> Scale:
     details += ["simulated data"] * sample.simulated
     described = " ".join(f"gradable photographs of {cohorts} ({'; '.join(details)})".split())
     return fit_scale(rows["lab_a"], rows["lab_b"], name=name, fitted_on=described)
-
-
-def _correlation(pairs: pd.DataFrame) -> Interval:
-    """Pearson's r with the interval from Fisher's z."""
-    if len(pairs) < FEWEST_PATIENTS or (pairs.nunique() < 2).any():
-        return Interval(math.nan, math.nan, math.nan)
-    r = float(pairs.corr().iat[0, 1])
-    z, margin = math.atanh(r * (1 - 1e-12)), Z_95 / math.sqrt(len(pairs) - 3)
-    return Interval(r, math.tanh(z - margin), math.tanh(z + margin))

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from cohortlens.errors import NotEstimable
-from cohortlens.stats.bootstrap import Interval
+from cohortlens.stats.bootstrap import Z_95, Interval
 
 Matrix = NDArray[np.float64]
 
@@ -103,3 +103,13 @@ def generalised_vif(block: Matrix, others: Sequence[Matrix]) -> float:
     explained = shared @ np.linalg.pinv(rest, rcond=_TOLERANCE, hermitian=True) @ shared.T
     remaining = 1 - np.linalg.eigvals(np.linalg.pinv(own) @ explained).real
     return float(1 / remaining.prod()) if remaining.min() > 1e-7 else math.inf
+
+
+def correlation(x: ArrayLike, y: ArrayLike) -> Interval:
+    """Pearson's r with the interval from Fisher's z; NaN for under four pairs, or without variation."""
+    pairs = np.stack([x, y]).astype(np.float64)
+    if pairs.shape[1] < 4 or not np.ptp(pairs, axis=1).all():
+        return Interval(math.nan, math.nan, math.nan)
+    r = float(np.corrcoef(pairs)[0, 1])
+    z, margin = math.atanh(r * (1 - 1e-12)), Z_95 / math.sqrt(pairs.shape[1] - 3)
+    return Interval(r, math.tanh(z - margin), math.tanh(z + margin))

@@ -1,15 +1,19 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
 import cv2
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from PIL import Image
 from scipy import ndimage
 from skimage import color, data
 
 from cohortlens.errors import InputError, UnusableImage
 from cohortlens.imaging.decode import read_rgb
+from cohortlens.imaging.fundus.batching import gathering
 from cohortlens.imaging.fundus.colour import lab_to_rgb, rgb_to_lab
 from cohortlens.imaging.fundus.field import crop_to_field, find_field
 from cohortlens.imaging.fundus.gate import failed_checks, rejection_reasons
@@ -40,7 +44,7 @@ def exposed(rgb, stops):
 
 def test_lab_matches_scikit_image_and_converts_back():
     pixels = np.random.default_rng(0).integers(0, 256, (2000, 3), dtype=np.uint8)
-    lab = rgb_to_lab(pixels).T
+    lab = rgb_to_lab(torch.from_numpy(pixels)).numpy().T
     np.testing.assert_allclose(lab, color.rgb2lab(pixels), atol=1e-3)
     np.testing.assert_array_equal(lab_to_rgb(lab), pixels)
 
@@ -167,3 +171,39 @@ def test_masks_are_matched_by_name_and_never_guessed(tmp_path):
         match_masks(tmp_path, ["a/1.jpg", "b/1.jpg"])
     with pytest.raises(InputError, match="No mask"):
         match_masks(tmp_path, ["3.jpg"])
+
+
+def test_threads_are_served_in_batches_and_each_gets_its_own_result():
+    arrived, sizes = threading.Semaphore(0), []
+
+    def run(batch):
+        if not sizes:
+            for _ in range(12):
+                arrived.acquire()
+        sizes.append(len(batch))
+        if -1 in batch:
+            raise MemoryError
+        return [item * 2 for item in batch]
+
+    def work(item):
+        arrived.release()
+        return call(item)
+
+    call = gathering(run, most=5)
+    with ThreadPoolExecutor(12) as pool:
+        assert list(pool.map(work, range(12))) == list(range(0, 24, 2))
+    assert 1 < max(sizes) <= 5
+    with pytest.raises(MemoryError):
+        call(-1)
+    assert call(4) == 8
+
+
+@pytest.mark.skipif(
+    not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="needs a GPU"
+)
+def test_a_gpu_measures_what_the_cpu_does(retina, monkeypatch):
+    photographs = [exposed(retina, stops) for stops in (-2, -1, 0)] * 3
+    with ThreadPoolExecutor(9) as pool:
+        on_gpu = pd.DataFrame(pool.map(values_of, photographs))
+    monkeypatch.setenv("COHORTLENS_DEVICE", "cpu")
+    np.testing.assert_allclose(on_gpu, pd.DataFrame(map(values_of, photographs)), atol=0.05)

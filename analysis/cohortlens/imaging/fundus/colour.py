@@ -3,8 +3,13 @@
 OpenCV's conversion interpolates in a coarse table, which is too rough for a median.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _TO_XYZ = np.array(
     [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
@@ -15,14 +20,21 @@ _LAB_OFFSET = np.array([16, 0, 0], np.float32)
 _KNEE = 6 / 29
 
 _LEVELS = np.arange(256) / 255
-_LINEAR = np.where(_LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVELS / 12.92).astype(np.float32)
+_LINEAR = np.where(_LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVELS / 12.92)
 
 
-def rgb_to_lab(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """Turn (pixels, 3) sRGB into (3, pixels): L in 0-100, a and b."""
-    xyz = _TO_RELATIVE_XYZ.astype(np.float32) @ _LINEAR.take(pixels.T)
-    curved = np.where(xyz > _KNEE**3, np.cbrt(xyz), xyz / (3 * _KNEE**2) + 4 / 29)
-    return np.asarray(_TO_LAB @ curved - _LAB_OFFSET[:, None], np.float32)
+def rgb_to_lab(pixels: "Tensor") -> "Tensor":
+    """Turn (pixels, 3) uint8 sRGB into (3, pixels): L in 0-100, a and b, on the pixels' device."""
+    import torch
+
+    linear, to_xyz, to_lab, offset = (
+        torch.as_tensor(constant, dtype=torch.float32, device=pixels.device)
+        for constant in (_LINEAR, _TO_RELATIVE_XYZ, _TO_LAB, _LAB_OFFSET)
+    )
+    xyz = to_xyz @ linear.index_select(0, pixels.flatten().int()).view(-1, 3).T
+    # The cube root by way of the logarithm, which is several times quicker than a power.
+    curved = torch.where(xyz > _KNEE**3, (xyz.log() / 3).exp(), xyz / (3 * _KNEE**2) + 4 / 29)
+    return to_lab @ curved - offset[:, None]
 
 
 def lab_to_rgb(lab: ArrayLike) -> NDArray[np.uint8]:

@@ -3,7 +3,9 @@
 from dataclasses import asdict, dataclass
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from cohortlens.errors import UnusableImage
 from cohortlens.imaging.fundus.colour import rgb_to_lab
@@ -13,6 +15,7 @@ from cohortlens.imaging.fundus.network import VESSELS
 from cohortlens.imaging.fundus.quality import Quality, measure_quality
 from cohortlens.imaging.fundus.segment import find_disc, vessel_share
 from cohortlens.imaging.fundus.supplied import MaskFiles, read_masks
+from cohortlens.models.device import choose_device
 
 AT_LEAST = 480
 """A photograph may be decoded smaller, down to this many pixels on its shorter side."""
@@ -78,9 +81,15 @@ def measure_colour(square: NDArray[np.uint8], masks: Masks) -> Colour:
     widest, background, narrowest = (masks.background(grow=grow) for grow in (-1, 0, 1))
     if narrowest.sum() < _FEWEST_PIXELS:
         raise UnusableImage("No retinal background is left once the vessels and the disc are masked.")
-    lab = rgb_to_lab(square.reshape(-1, 3).compress(widest.ravel(), axis=0))
-    lightness, a, b = _medians(lab.compress(background[widest], axis=1))
-    eroded, dilated = _medians(lab[1:]), _medians(lab[1:].compress(narrowest[widest], axis=1))
+    device = choose_device()
+    lab = rgb_to_lab(torch.from_numpy(square.reshape(-1, 3).compress(widest.ravel(), axis=0)).to(device))
+
+    def medians(channels: Tensor, mask: NDArray[np.bool_]) -> list[float]:
+        kept = torch.from_numpy(np.flatnonzero(mask[widest])).to(device)
+        return torch.stack([channel.index_select(0, kept).median() for channel in channels]).tolist()
+
+    lightness, a, b = medians(lab, background)
+    eroded, dilated = medians(lab[1:], widest), medians(lab[1:], narrowest)
     area = int(masks.inside.sum())
     return Colour(
         lab_l=lightness,
@@ -93,8 +102,3 @@ def measure_colour(square: NDArray[np.uint8], masks: Masks) -> Colour:
         dilated_a=dilated[0],
         dilated_b=dilated[1],
     )
-
-
-def _medians(rows: NDArray[np.float32]) -> list[float]:
-    middle = rows.shape[1] // 2
-    return [float(np.partition(row, middle)[middle]) for row in rows]

@@ -39,7 +39,8 @@ def measure_quality(
     fine, coarse = (cv2.GaussianBlur(plane, (0, 0), sigma) for sigma in (0.8, 2.4))
     filled = cv2.morphologyEx(fine, cv2.MORPH_CLOSE, np.ones((11, 11), np.uint8))
     depth = (filled - fine) / (filled + 8)
-    seen = vessels & core
+    # On a featureless patch the network can trace the steps between gray levels, which are no darker.
+    seen = vessels & core & (filled - fine >= 1)
     distance = cv2.distanceTransform((~seen).astype(np.uint8), cv2.DIST_L2, 3)
     edges = core & (distance <= 2)
     roughness = _roughness(rgb, inside)

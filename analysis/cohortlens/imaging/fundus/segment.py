@@ -1,5 +1,6 @@
 """Find the vessels and the optic disc with the shipped networks."""
 
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -9,18 +10,13 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 
+from cohortlens.imaging.fundus.batching import gathering
 from cohortlens.imaging.fundus.field import resize
 from cohortlens.imaging.fundus.network import DISC, VESSELS, Design, UNet
+from cohortlens.models.device import choose_device
 
 WEIGHTS = Path(__file__).with_name("weights")
-
-
-@cache
-def load_network(design: Design, path: Path | None = None) -> UNet:
-    """The shipped network of this design, or one with the weights at `path`."""
-    network = UNet(design)
-    network.load_state_dict(load_file(path or WEIGHTS / f"{design.name}.safetensors"))
-    return network.eval().to(memory_format=torch.channels_last)
+GPU_BATCH = 32
 
 
 def vessel_share(
@@ -36,9 +32,10 @@ def find_disc(
     """Mark the optic disc: the region that the network is surest of, or nothing."""
     probability = _probability(DISC, rgb, inside, weights)
     found = (probability > 0.5) & inside
-    count, regions = cv2.connectedComponents(found.astype(np.uint8))
+    count, labels = cv2.connectedComponents(found.astype(np.uint8))
     if count <= 2:
         return found
+    regions = np.asarray(labels, np.intp)
     return np.asarray(regions == np.bincount(regions[found], weights=probability[found] - 0.5).argmax())
 
 
@@ -47,6 +44,25 @@ def _probability(
 ) -> NDArray[np.float32]:
     field = resize(inside.astype(np.uint8) * 255, design.size, design.size) == 255
     layers = np.dstack([resize(rgb, design.size, design.size), field.astype(np.uint8) * 255])
-    with torch.inference_mode():
-        logits = load_network(design, weights)(torch.from_numpy(layers).permute(2, 0, 1)[None] / 255)
-    return np.asarray(cv2.resize(logits.sigmoid()[0, 0].numpy(), rgb.shape[:2]), np.float32)
+    predict = _predictor(design, weights or WEIGHTS / f"{design.name}.safetensors", choose_device())
+    return np.asarray(cv2.resize(predict(layers), rgb.shape[:2]), np.float32)
+
+
+@cache
+def _predictor(
+    design: Design, weights: Path, device: torch.device
+) -> Callable[[NDArray[np.uint8]], NDArray[np.float32]]:
+    """A function from (size, size, 4) layers to probabilities, which many threads may call."""
+    network = UNet(design)
+    network.load_state_dict(load_file(weights))
+    network.eval().to(device, memory_format=torch.channels_last)
+
+    def predict(batch: Sequence[NDArray[np.uint8]]) -> list[NDArray[np.float32]]:
+        with torch.inference_mode():
+            images = torch.from_numpy(np.stack(batch)).to(device).permute(0, 3, 1, 2) / 255
+            return list(network(images).sigmoid()[:, 0].cpu().numpy())
+
+    # On the CPU each thread has a core of its own, and a batch would leave the others idle.
+    return (
+        (lambda layers: predict([layers])[0]) if device.type == "cpu" else gathering(predict, most=GPU_BATCH)
+    )

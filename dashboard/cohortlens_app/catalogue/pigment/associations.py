@@ -26,14 +26,17 @@ def _numbers(sample: Sample) -> list[str]:
     return [name for name in _covariates(sample) if is_continuous(sample.pool.rows[name])]
 
 
+Covariates = Annotated[
+    tuple[str, ...],
+    Option(
+        "Covariates", "Attributes to hold constant; by default age and sex.", _covariates, unset="Age and sex"
+    ),
+]
+
+
 @dataclass(frozen=True)
 class AssociationOptions:
-    adjust: Annotated[
-        tuple[str, ...],
-        Option(
-            "Covariates", "Fitted together with the attribute compared by.", _covariates, unset="Age and sex"
-        ),
-    ] = ()
+    adjust: Covariates = ()
     reference: Reference = None
     quintiles: Annotated[
         tuple[str, ...],

@@ -1,6 +1,7 @@
 """The regression of the score on attributes: forest plots, tests and adjusted means."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from cohortlens.pigment.associations import EVERYONE, Associations
 from cohortlens.stats.correction import ALPHA
 from cohortlens_app import theme
 from cohortlens_app.figures.drawing import Drawing, Images
-from cohortlens_app.figures.pigment.parts import name_rows, photographs
+from cohortlens_app.figures.pigment.parts import add_estimates, name_rows, photographs, row_whiskers
 from cohortlens_app.figures.style import Style, group_styles, new_figure
 from cohortlens_app.figures.text import escape, interval, label, listed, p_value
 
@@ -162,7 +163,7 @@ def draw_means(result: Associations, sample: Sample, *, covariate: str | None) -
             mode="lines+markers" if numeric else "markers",
             line=style.line(1.2 if index else 2.2),
             marker=style.marker(6 if index else 8),
-            error_y=_whiskers(rows, "mean", theme.translucent(style.colour, 0.45 if index else 1)),
+            error_y=row_whiskers(rows, "mean", theme.translucent(style.colour, 0.45 if index else 1)),
             hovertext=[
                 f"{escape(r.level)}: {interval(r.mean, r.low, r.high, 1)}, {r.n_patients:,} patients"
                 for r in rows.itertuples()
@@ -235,28 +236,13 @@ def _drawing(
 
 
 def _add_effects(
-    figure: go.Figure, rows: pd.DataFrame, places: list[float], style: Style, *, name: str = ""
+    figure: go.Figure, rows: pd.DataFrame, places: Sequence[float], style: Style, *, name: str = ""
 ) -> None:
-    figure.add_scatter(
-        x=rows["estimate"],
-        y=places,
-        name=escape(name),
-        showlegend=bool(name),
-        mode="markers",
-        marker=style.marker(8),
-        error_x=_whiskers(rows, "estimate", style.colour),
-        hovertext=[
-            row.reason
-            or f"{interval(row.estimate, row.low, row.high)}, corrected {escape(p_value(row.p_adjusted))}"
-            for row in rows.itertuples()
-        ],
-        hoverinfo="text",
-    )
-
-
-def _whiskers(rows: pd.DataFrame, column: str, colour: str) -> dict[str, object]:
-    above, below = rows["high"] - rows[column], rows[column] - rows["low"]
-    return {"array": above, "arrayminus": below, "color": colour, "thickness": 1.3, "width": 0}
+    hover = [
+        row.reason or f"{interval(row.estimate, row.low, row.high)}, corrected {p_value(row.p_adjusted)}"
+        for row in rows.itertuples()
+    ]
+    add_estimates(figure, rows, places, style, hover=hover, name=name)
 
 
 def _row_name(row: pd.Series) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
@@ -13,7 +14,8 @@ from cohortlens.imaging.fundus.gate import failed_checks
 from cohortlens.stats.bootstrap import Interval
 from cohortlens_app.figures.drawing import Images
 from cohortlens_app.figures.pictures import preview
-from cohortlens_app.figures.text import interval
+from cohortlens_app.figures.style import Style
+from cohortlens_app.figures.text import escape, interval
 
 RPS_AXIS = "Retinal pigment score (higher is more pigmented)"
 MASK_KEY = (
@@ -45,6 +47,34 @@ def whiskers(estimates: Sequence[Interval], *, times: float = 1, colour: str) ->
         "thickness": 1.3,
         "width": 0,
     }
+
+
+def row_whiskers(rows: pd.DataFrame, column: str, colour: str) -> dict[str, object]:
+    """`whiskers` for a column of a table that also has `low` and `high`."""
+    return whiskers([Interval(*row) for row in rows[[column, "low", "high"]].to_numpy()], colour=colour)
+
+
+def add_estimates(
+    figure: go.Figure,
+    rows: pd.DataFrame,
+    places: Sequence[float],
+    style: Style,
+    *,
+    hover: Sequence[str],
+    name: str = "",
+) -> None:
+    """Add the rows' `estimate`, `low` and `high` to a forest plot, at these heights."""
+    figure.add_scatter(
+        x=rows["estimate"],
+        y=list(places),
+        name=escape(name),
+        showlegend=bool(name),
+        mode="markers",
+        marker=style.marker(8),
+        error_x=row_whiskers(rows, "estimate", style.colour),
+        hovertext=list(map(escape, hover)),
+        hoverinfo="text",
+    )
 
 
 def swatches(sample: Sample, positions: Sequence[int] | NDArray[np.intp]) -> list[str]:

@@ -1,6 +1,6 @@
 """The Pigment page."""
 
-from dash import html
+from dash import Dash, html
 from dash.development.base_component import Component
 
 from cohortlens.cohorts.sample import Sample
@@ -8,7 +8,7 @@ from cohortlens_app.catalogue.options import Query
 from cohortlens_app.web.address import change_id
 from cohortlens_app.web.card import Card
 from cohortlens_app.web.controls import aria, labelled
-from cohortlens_app.web.pages import pigment_scales
+from cohortlens_app.web.pages import pigment_genetics, pigment_scales
 from cohortlens_app.web.study_page import StudyPage, Tab
 
 _STRICTNESS = {"Keep all": 0.0, "Lenient": 0.5, "Usual": 1.0, "Strict": 1.5, "Strictest": 2.0}
@@ -28,12 +28,17 @@ def _strictness(sample: Sample, query: Query) -> Component:
     return html.Div(labelled("Quality gate, on every page", buttons, className="wide"), className="toolbar")
 
 
+def _register(app: Dash) -> None:
+    pigment_scales.register(app)
+    pigment_genetics.register(app)
+
+
 PAGE = StudyPage(
     path="/pigment",
     title="Pigment",
     order=2,
     kinds=("fundus",),
-    register=pigment_scales.register,
+    register=_register,
     tabs=(
         Tab("scores", "Scores", (Card("pigment", 5), Card("pigment-gallery", 7, controls=("shuffle",)))),
         Tab("coverage", "Coverage", (Card("coverage", controls=("reference",)), Card("coverage-overlap"))),
@@ -75,5 +80,6 @@ PAGE = StudyPage(
             (Card("scale", 6), Card("scale-lightness", 6), Card("scale-cameras")),
             above=pigment_scales.layout,
         ),
+        pigment_genetics.TAB,
     ),
 )
