@@ -1,0 +1,1 @@
+"""The pigment score beside diagnoses and genetics. Genotypes never enter CohortLens."""

@@ -1,0 +1,1 @@
+"""Figures of the pigment score beside diagnoses and genetics."""
