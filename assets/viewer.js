@@ -188,11 +188,12 @@
       dragged ||= Math.abs(dx) > 3;
       if (dragged) change({ gray: [grayAt(event.clientX), grayAt(event.clientX + dx)].sort((a, b) => a - b) });
     };
+    // Plotly would take a drag for a click on a curve, so it hears of the press only once it proves to be one.
+    event.preventDefault();
     follow(event, move, () => {
-      if (!dragged) return;
-      // Plotly would take the end of a drag for a click on a curve.
-      plot.addEventListener("click", (click) => click.stopPropagation(), { capture: true, signal: AbortSignal.timeout(100) });
-      rangeChosen();
+      if (dragged) return rangeChosen();
+      const press = { bubbles: true, clientX: event.clientX, clientY: event.clientY };
+      for (const type of ["mousedown", "mouseup"]) event.target.dispatchEvent(new MouseEvent(type, press));
     });
   }
 

@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 from pathlib import Path
+from urllib.parse import quote
 
 from dash import Dash
 
@@ -14,7 +15,7 @@ from cohortlens_app.web.study_page import StudyPage
 
 _INDEX = """<!DOCTYPE html>
 <html lang="en">
-<head>{%metas%}<title>{%title%}</title><link rel="icon" href="/assets/logo.svg">{%css%}
+<head>{%metas%}<title>{%title%}</title><link rel="icon" href="data:image/svg+xml,ICON">{%css%}
 <script src="/assets/theme.js"></script></head>
 <body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body>
 </html>"""
@@ -28,12 +29,15 @@ def _pages() -> list[shell.AnyPage]:
 
 
 def create_app() -> Dash:
+    assets = (checkout_folder() or Path(cohortlens_app.__file__).parent) / "assets"
+    # A linked icon would be fetched again at each step of a drag, as the address changes.
+    icon = quote((assets / "logo.svg").read_bytes())
     app = Dash(
         __name__,
         title="CohortLens",
         update_title="",
-        index_string=_INDEX,
-        assets_folder=str((checkout_folder() or Path(cohortlens_app.__file__).parent) / "assets"),
+        index_string=_INDEX.replace("ICON", icon),
+        assets_folder=str(assets),
         assets_ignore=r"theme\.js",
         assets_path_ignore=["vendor"],
         external_stylesheets=["/assets/vendor/bootstrap.min.css"],
