@@ -7,7 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortlens.audit.duplicates_search import Pairs, Thumbnails, find_copies
-from cohortlens.cohorts.sample import MOST_GROUPS, Sample
+from cohortlens.cohorts.grouping import MOST_GROUPS
+from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.store import THUMBNAIL_SHAPE
 from cohortlens.progress import Progress, silent
 

@@ -16,7 +16,7 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
     adjusted = np.full(p.shape, np.nan)
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1.0)
+    return adjusted.clip(max=1.0)
 
 
 def permutations_for(tests: int, *, at_least: int) -> int:

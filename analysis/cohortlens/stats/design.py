@@ -66,8 +66,8 @@ def stratify(covariate: pd.Series) -> NDArray[np.intp]:
         # Left plus right gives a value that fills whole deciles, as one kVp often does,
         # a stratum of its own instead of one shared with its neighbours.
         crowded = cuts[[np.mean(values == cut) >= 1 / NUMERIC_STRATA for cut in cuts]]
-        return np.searchsorted(cuts, values) + np.searchsorted(crowded, values, side="right")
-    return pd.factorize(covariate)[0]
+        return np.asarray(np.searchsorted(cuts, values) + np.searchsorted(crowded, values, side="right"))
+    return np.asarray(pd.factorize(covariate)[0])
 
 
 def overlap(design: Design) -> Overlap:

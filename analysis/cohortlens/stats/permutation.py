@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohortlens.progress import Progress, silent
+from cohortlens.stats.batches import in_batches
 from cohortlens.stats.design import Design
 from cohortlens.stats.linear import Residuals, contrasts_of
 
@@ -39,11 +40,13 @@ def null_batches(
 ) -> Iterator[NDArray[np.float64]]:
     """Yield the statistic of permuted labellings, a batch at a time."""
     rng = np.random.default_rng(seed)
-    batch = int(np.clip(2**25 // len(residuals.values), 8, 128))
-    for done in range(0, permutations, batch):
-        progress("Permuting patients", done, permutations)
-        labellings = shuffle_within_strata(residuals.design, min(batch, permutations - done), rng)
-        yield statistic(contrasts_of(residuals, labellings))
+
+    def draw(part: slice) -> NDArray[np.float64]:
+        progress("Permuting patients", part.start, permutations)
+        labellings = shuffle_within_strata(residuals.design, part.stop - part.start, rng)
+        return statistic(contrasts_of(residuals, labellings))
+
+    return in_batches(draw, permutations, size=int(np.clip(2**25 // len(residuals.values), 8, 128)))
 
 
 def p_values(observed: NDArray[np.float64], null: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cohortlens.cohorts.sample import MOST_GROUPS, Sample
+from cohortlens.cohorts.grouping import MOST_GROUPS
+from cohortlens.cohorts.sample import Sample
 from cohortlens.stats.association import associate, cross_table
 from cohortlens.stats.correction import ALPHA, holm
 from cohortlens.stats.permutation import PERMUTATIONS

@@ -1,7 +1,6 @@
 """Which patients a test of the histograms rests on, and who is left out and why."""
 
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from cohortlens.cohorts.sample import Sample
 from cohortlens.errors import InputError, NotEstimable
 from cohortlens.stats.arrays import NUMPY, Arrays
+from cohortlens.stats.batches import requested_device
 from cohortlens.stats.design import Design, make_design, overlap
 from cohortlens.stats.linear import Fit, fit_groups
 from cohortlens.xray.acquisition import acquisition_ties, describe_tie, named
@@ -195,8 +195,8 @@ def _patients(count: int) -> str:
 
 
 def _arrays_for(patients: int) -> Arrays:
-    named = os.environ.get("COHORTLENS_DEVICE", "")
-    if named == "cpu" or (not named and patients < GPU_FROM_PATIENTS):
+    requested = requested_device()
+    if requested == "cpu" or (not requested and patients < GPU_FROM_PATIENTS):
         return NUMPY
     import torch
 

@@ -77,7 +77,7 @@ def confounding(
     """
     check_permutations(permutations)
     raw, ties = compare(sample), acquisition_ties(sample, seed=seed)
-    covariates = covariate_names(sample, adjust) or _default_covariates(sample, ties)
+    covariates = covariate_names(sample, adjust) or _default_covariates(sample.subset(raw.positions), ties)
     focus = _focus(raw, gray)
     strata, notes = strata_of(sample, covariates)
     everyone = np.arange(len(sample))

@@ -73,7 +73,7 @@ def _findings_methods(result: FindingsResult, _sample: Sample, options: Findings
 
 
 ANALYSES = (
-    Analysis(
+    Analysis[FindingsResult, FindingsOptions](
         name="findings",
         summary="List what a cohort gives away, lacks or repeats.",
         kinds=KINDS,

@@ -79,7 +79,7 @@ def _methods(result: ProbeResult, _sample: Sample, options: ProbeOptions) -> str
 
 
 ANALYSES = (
-    Analysis(
+    Analysis[ProbeResult, ProbeOptions](
         name="probe",
         summary="Train models to tell groups apart from x-ray histograms alone.",
         kinds=("xray",),

@@ -133,7 +133,7 @@ def _confounding_methods(result: ConfoundingResult, _sample: Sample, options: Co
 
 
 ANALYSES = (
-    Analysis(
+    Analysis[ManovaResult, ManovaOptions](
         name="manova",
         summary="Test whole x-ray histograms for a difference between groups.",
         kinds=("xray",),
@@ -154,7 +154,7 @@ ANALYSES = (
         pace=_pace,
         standard=True,
     ),
-    Analysis(
+    Analysis[ContrastsResult, ContrastsOptions](
         name="contrasts",
         summary="Compare the x-ray histograms of each pair of groups.",
         kinds=("xray",),
@@ -173,7 +173,7 @@ ANALYSES = (
         methods=_contrasts_methods,
         pace=_pace,
     ),
-    Analysis(
+    Analysis[SplitHalfResult, SplitHalfOptions](
         name="split-half",
         summary="Check that random halves of each group do not differ.",
         kinds=("xray",),
@@ -212,7 +212,7 @@ ANALYSES = (
         ),
         pace=lambda sample, _: "instant" if len(sample) < 20_000 else "short",
     ),
-    Analysis(
+    Analysis[ConfoundingResult, ConfoundingOptions](
         name="confounding",
         summary="Ask whether an x-ray difference lies with the patient or the machine.",
         kinds=("xray",),

@@ -7,6 +7,7 @@ from PIL import Image
 
 from cohortlens.audit.duplicates import duplicates
 from cohortlens.audit.duplicates_search import find_copies
+from cohortlens.audit.findings.scan import findings
 from cohortlens.cohorts.importer import import_cohort
 from cohortlens.cohorts.sample import select
 from cohortlens.cohorts.selection import Selection
@@ -40,6 +41,8 @@ def test_resized_and_recompressed_copies_are_found_in_another_cohort(real_data, 
         (i, i + 40) for i in range(40)
     ]
     assert pairs["across_cohorts"].all()
+    shared = [finding for finding in findings(select(Selection(("first",)))).findings if finding.cohort]
+    assert [finding.cohort for finding in shared] == ["second"] and "40 images" in shared[0].text
 
 
 @pytest.mark.parametrize("size", [0, 1, 2, 5])

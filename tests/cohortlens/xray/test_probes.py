@@ -19,7 +19,7 @@ def sample(*names, by="group"):
 
 
 def histograms(bump, seed=0):
-    """Counts with `bump` times more pixels at gray 106-120, taken from 121-135 so that no other share moves."""
+    """Counts with `bump` times more pixels at gray 106-120, taken from 121-135 to keep the total."""
     expected = np.full((len(bump), 256), 200.0)
     expected[:, 106:121] *= 1 + np.asarray(bump, float)[:, None]
     expected[:, 121:136] *= 1 - np.asarray(bump, float)[:, None]

@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortlens.audit.findings.finding import PEOPLE, SCAN_ALPHA, Finding, scan_permutations, some_of
-from cohortlens.cohorts.grouping import as_groups
-from cohortlens.cohorts.sample import MOST_GROUPS, Sample
+from cohortlens.cohorts.grouping import MOST_GROUPS, as_groups
+from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.store import Cohort
 from cohortlens.stats.association import associate, cross_table
 from cohortlens.stats.correction import holm

@@ -97,7 +97,8 @@ def pixel_findings(
 
 def _follow_up(sample: Sample, found: Visibility, if_it_holds: Topic, seed: int) -> Finding:
     attribute, seen_in = found.attribute, SEEN_IN[sample.cohorts[0].kind]
-    by_it = replace(sample, by=attribute)
+    # In pooled cohorts, an attribute may be on record in one alone, where the others' machines play no part.
+    by_it = replace(sample, by=attribute).subset(np.flatnonzero(sample.values(attribute).notna()))
     gray, where = _where(_compare(sample, attribute, (), seed))
     opening = f"The {seen_in} differs by {attribute} (effect size {found.effect_size:.2f}){where}."
 
@@ -108,10 +109,10 @@ def _follow_up(sample: Sample, found: Visibility, if_it_holds: Topic, seed: int)
             topic=topic, text=text, strength=strength, attribute=attribute, adjust=adjust, gray=gray
         )
 
-    acquisition = acquisition_attributes(sample)
+    acquisition = acquisition_attributes(by_it)
     if attribute in acquisition:
         return finding("acquisition", "This attribute describes how the images were made.")
-    recorded = [name for name in acquisition if sample.values(name).notna().mean() >= 0.5]
+    recorded = [name for name in acquisition if by_it.values(name).notna().mean() >= 0.5]
     tied = [tie.attribute for tie in acquisition_ties(by_it, seed=seed) if tie.attribute in recorded]
     if not (adjust := tuple(tied[:3] or recorded[:MOST_DEFAULT_COVARIATES])):
         return finding(

@@ -56,7 +56,8 @@ def pose(
 ) -> tuple[Floats, Floats]:
     """Turn, magnify and move a view: where in the source each of its pixels looks."""
     cos, sin = float(np.cos(np.radians(degrees))), float(np.sin(np.radians(degrees)))
-    return (cos * x - sin * y) / zoom[0] + shift[0], (sin * x + cos * y) / zoom[1] + shift[1]
+    across, down = (cos * x - sin * y) / zoom[0] + shift[0], (sin * x + cos * y) / zoom[1] + shift[1]
+    return np.asarray(across, np.float32), np.asarray(down, np.float32)
 
 
 def look_up(source: Floats, x: Floats, y: Floats) -> Floats:

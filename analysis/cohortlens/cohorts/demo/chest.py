@@ -71,7 +71,7 @@ def _plan(rng: np.random.Generator) -> pd.DataFrame:
 def _radiograph() -> Floats:
     """The source without its collimator edges, from 0 to 1, toned as a viewing station would show it."""
     gray = read_gray(canvas.installed_file("pydicom-data", "data_store/data/RG1_UNCR.dcm"))
-    return (canvas.resize(gray[70:, 20:-20], 3 * SIDE // 2) / 248).clip(0, 1) ** 2.3
+    return np.asarray((canvas.resize(gray[70:, 20:-20], 3 * SIDE // 2) / 248).clip(0, 1) ** 2.3, np.float32)
 
 
 def _draw(source: Floats, row: pd.Series) -> Floats:

@@ -18,7 +18,7 @@ PATIENTS_PER_GROUP = 30
 GROUP_PIGMENT = {"Group A": 0.25, "Group B": 0.5, "Group C": 0.75}
 """Each group's mean place between the two colours below."""
 LEAST_PIGMENT, MOST_PIGMENT = np.array([60.0, 40.0, 50.0]), np.array([34.0, 13.0, 19.0])
-DISC_COLOUR = np.array([84, 13, 47], np.float32)
+DISC_CHROMA = np.array([16, 45], np.float32)
 REPEATED_EYES = 24
 COLUMNS = ["image", "patient", "eye", "group", "sex", "age", "retinopathy"]
 
@@ -73,7 +73,7 @@ def _draw(detail: Floats, row: pd.Series) -> Floats:
     structure = canvas.look_up(detail, x, y)
     lab = structure * np.array([1.05, colour[1] / 55, 0.8], np.float32) + colour.astype(np.float32)
     # The disc has no pigment, so it keeps its colour in every eye.
-    lab += ((structure[..., :1] - 7) / 22).clip(0, 0.9) * (DISC_COLOUR - lab)
+    lab[..., 1:] += ((structure[..., :1] - 6) / 18).clip(0, 0.8) * (DISC_CHROMA - lab[..., 1:])
     lab[..., 0] += 0.45 * canvas.clouds(eye, SIDE, 40) + 0.8 * canvas.clouds(eye, SIDE, 8)
     if row["retinopathy"]:
         lab += _spots(eye, 16, (-13, -2, -8)) + _spots(eye, 14, (20, -10, 14))

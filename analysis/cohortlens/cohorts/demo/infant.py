@@ -28,6 +28,10 @@ class Camera:
     near_disc: tuple[float, float, float]
     periphery: tuple[float, float, float]
     contrast: float
+    ridge: tuple[float, float]
+    """The least and the most lightness that a ridge adds."""
+    grain: float
+    """Noise in lightness, from a small sensor."""
     softness: float
     vignette: float
     cropped_rows: int
@@ -36,10 +40,28 @@ class Camera:
 
 CAMERAS = (
     Camera(
-        "Camera 1", "A", (54, 30, 50), (47, 3, 30), contrast=1.0, softness=0.6, vignette=0.5, cropped_rows=40
+        "Camera 1",
+        "A",
+        (54, 30, 50),
+        (47, 3, 30),
+        contrast=1.0,
+        ridge=(4, 12),
+        grain=0.0,
+        softness=0.6,
+        vignette=0.5,
+        cropped_rows=40,
     ),
     Camera(
-        "Camera 2", "B", (70, 17, 42), (63, -6, 29), contrast=0.7, softness=1.3, vignette=0.2, cropped_rows=0
+        "Camera 2",
+        "B",
+        (70, 17, 42),
+        (63, -6, 29),
+        contrast=0.7,
+        ridge=(1.5, 5),
+        grain=0.7,
+        softness=1.3,
+        vignette=0.2,
+        cropped_rows=0,
     ),
 )
 
@@ -85,15 +107,16 @@ def _draw(detail: Floats, camera: Camera, row: pd.Series) -> Floats:
     outward = expit(3 * (from_disc - rng.uniform(0.7, 1.2)) + 0.4 * canvas.clouds(rng, SIDE, 4))[..., None]
     tint = rng.normal(0, [3, 2.5, 3])
     near, far = (np.asarray(colour + tint, np.float32) for colour in (camera.near_disc, camera.periphery))
-    # Vessels stop short at a ridge, and thin out gradually without one.
-    vessels = expit(-past_edge * (40 if row["stage"] else 4)) * expit(12 * (x + 0.98))
+    vessels = expit(-7 * past_edge) * expit(12 * (x + 0.98))
     structure = canvas.look_up(detail, x, y) * vessels[..., None]
+    structure[..., 0] += 0.5 * canvas.clouds(rng, SIDE, 24)
     if row["stage"]:
         ridge = np.exp(-((past_edge / rng.uniform(0.018, 0.035)) ** 2)) * (
             1 + 0.2 * canvas.clouds(rng, SIDE, 9)
         )
-        lift = rng.uniform(9, 16) * ridge + 3 * expit(40 * past_edge)
+        lift = rng.uniform(*camera.ridge) * (ridge + 0.2 * expit(40 * past_edge))
         structure += lift[..., None] * np.array([1, -0.1, 0], np.float32)
     lab = near + outward * (far - near) + camera.contrast * canvas.blur(structure, camera.softness)
+    lab[..., 0] += camera.grain * canvas.clouds(rng, SIDE, SIDE // 3)
     light = aperture(across, down, vignette=camera.vignette) * (1 + 0.05 * canvas.clouds(rng, SIDE, 3))
     return photograph(lab, light, rng)[camera.cropped_rows : SIDE - camera.cropped_rows]

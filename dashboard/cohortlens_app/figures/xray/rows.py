@@ -73,12 +73,10 @@ def dots(table: pd.DataFrame, name: str, colours: Sequence[str] | str = ACCENT) 
     )
 
 
-def intervals(table: pd.DataFrame, name: str, digits: int = 2) -> list[str]:
+def intervals(table: pd.DataFrame, name: str) -> list[str]:
     """The column `name` with its limits, for reading."""
-    return [
-        interval(*row, digits)
-        for row in table[[name, f"{name}_low", f"{name}_high"]].to_numpy(float).tolist()
-    ]
+    limits = table[[name, f"{name}_low", f"{name}_high"]].to_numpy(float).tolist()
+    return [interval(value, low, high) for value, low, high in limits]
 
 
 def readable_tests(table: pd.DataFrame, names: dict[str, Sequence[str]]) -> pd.DataFrame:
