@@ -1,9 +1,11 @@
 import json
 import re
+import zipfile
 from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
@@ -69,3 +71,32 @@ def test_gallery_masks_gate_and_scales(clinic, page, card, click_at):
     page.get_by_role("button", name="Remove", exact=True).click()
     expect(page.locator("#scale-list")).not_to_contain_text("Ours")
     assert [scale.name for scale in list_scales()] == ["Theirs"]
+
+
+def test_genetics_is_an_invitation_until_a_file_is_added(make_cohort, page, card, tmp_path):
+    colours = pd.DataFrame({"lab_l": 40.0, "lab_a": np.arange(8.0) + 20, "lab_b": 30.0})
+    make_cohort(
+        "Colours", "fundus", measurements=colours, patient=list("abcdefgh"), sex=["female", "male"] * 4
+    )
+    page.goto("/pigment?cohort=Colours&tab=genetics")
+    expect(page.get_by_text("Genotypes never come here")).to_be_visible()
+    expect(page.locator(".card-content")).to_have_count(0)
+
+    page.get_by_role("button", name="Prepare files for a GWAS").click()
+    with page.expect_download() as download:
+        card("gwas-files").get_by_role("button", name="Download the files").click()
+    assert (
+        zipfile.ZipFile(download.value.path())
+        .read("covariates.tsv")
+        .startswith(b"FID\tIID\tsex_male\na\ta\t0\n")
+    )
+
+    table = tmp_path / "harmonised.csv"
+    table.write_text(
+        "beta_exposure,se_exposure,beta_outcome,se_outcome\n0.1,0.01,0.2,0.02\n0.2,0.01,0.4,0.02\n"
+    )
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("group", name="Or a harmonised table").get_by_role("button", name="Upload…").click()
+    chooser.value.set_files(table)
+    expect(card("mr")).to_contain_text("changes the outcome by 2.00")
+    expect(card("mr")).to_contain_text("2 variants")

@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -49,8 +50,11 @@ def choose_scale(cohorts: Sequence[Cohort], name: str | None) -> Scale:
 
     That fit takes the whole cohort at the usual strictness, so neither a filter nor the gate moves a score.
     """
-    if name:
-        return open_scale(name)
+    return open_scale(name) if name else _own_scale(tuple(cohorts))
+
+
+@lru_cache(maxsize=4)
+def _own_scale(cohorts: tuple[Cohort, ...]) -> Scale:
     for strictness, kept in ((1.0, "gradable"), (0.0, "measured")):
         for cohort in cohorts:
             colours = _colours(cohort)[rejection_reasons(cohort.measurements, strictness=strictness).isna()]

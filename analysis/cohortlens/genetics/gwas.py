@@ -116,7 +116,8 @@ def lead_variants(significant: pd.DataFrame, *, window_kb: int) -> pd.DataFrame:
     placed = (ordered["chromosome"] > 0) & ordered["position"].notna()
     place = (ordered["chromosome"].astype(float) * 2**40 + ordered["position"].fillna(2**39)).to_numpy()
     place = np.where(ordered["chromosome"] > 0, place, 0)
-    free, leads, sizes = np.ones(len(ordered), bool), [], []
+    free = np.ones(len(ordered), bool)
+    leads: dict[int, int] = {}
     for index in np.argsort(-ordered["log_p"].to_numpy(), kind="stable"):
         if not free[index]:
             continue
@@ -130,10 +131,14 @@ def lead_variants(significant: pd.DataFrame, *, window_kb: int) -> pd.DataFrame:
             if placed.iat[index]
             else [index]
         )
-        leads.append(index)
-        sizes.append(int(free[near].sum()))
+        leads[index] = int(free[near].sum())
         free[near] = False
-    return ordered.iloc[leads].assign(n_significant=sizes).sort_index().reset_index(drop=True)
+    return (
+        ordered.iloc[list(leads)]
+        .assign(n_significant=list(leads.values()))
+        .sort_index()
+        .reset_index(drop=True)
+    )
 
 
 def _check_count(significant: list[pd.DataFrame], path: Path) -> None:

@@ -134,9 +134,7 @@ def _per_variant(names: pd.Series, effects: Effects) -> pd.DataFrame:
         estimators.inverse_variance(effects.without(index)) for index in range(len(names)) if len(names) > 1
     ]
     without = np.array([(each.value, each.se) for each in others] or [(math.nan, math.nan)]).T
-    for name, (value, se) in {
-        "ratio": (effects.y / effects.x, effects.se_y / effects.x),
-        "without": without,
-    }.items():
+    ratio = np.array([effects.y, effects.se_y]) / effects.x
+    for name, (value, se) in {"ratio": ratio, "without": without}.items():
         table[name], table[f"{name}_low"], table[f"{name}_high"] = value, value - Z_95 * se, value + Z_95 * se
     return table

@@ -107,7 +107,7 @@ def _tidy(rows: pd.DataFrame) -> pd.DataFrame:
 def _chromosome_numbers(names: pd.Series) -> NDArray[np.int8]:
     codes, distinct = pd.factorize(names)
     numbers = [_CHROMOSOME_NUMBERS.get(name.upper().removeprefix("CHR").lstrip("0"), 0) for name in distinct]
-    return np.array([*numbers, 0], np.int8)[codes]
+    return np.asarray(np.take([*numbers, 0], codes), np.int8)
 
 
 def _log_p(rows: pd.DataFrame, given: pd.Series, z: pd.Series) -> pd.Series:

@@ -118,7 +118,7 @@ def with_order(covariate: Covariate, order: Sequence[str]) -> Covariate:
 def equal_bands(values: pd.Series, count: int) -> pd.Series:
     """Cut numbers into up to `count` bands of equal size, each named by the values that it holds."""
     known = values.dropna()
-    cuts = np.unique(known.quantile(np.arange(1, count) / count)) if len(known) else []
+    cuts = known.quantile(np.arange(1, count) / count).unique()
     band = pd.Series(np.searchsorted(cuts, known), known.index)
     ends = known.groupby(band).agg(["min", "max"])
     for digits in (4, 8, 17):

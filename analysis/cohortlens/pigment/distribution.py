@@ -1,6 +1,7 @@
 """How retinal pigment scores are spread in each group."""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass
 
 import numpy as np
@@ -87,7 +88,7 @@ def median_interval(scores: NDArray[np.float64]) -> Interval:
     if not len(scores):
         return Interval(math.nan, math.nan, math.nan)
     ordered, median = np.sort(scores), float(np.median(scores))
-    outside = int((bdtr(np.arange(len(scores) // 2), len(scores), 0.5) <= 0.025).sum())
+    outside = bisect_right(range(len(scores)), 0.025, key=lambda below: bdtr(below, len(scores), 0.5))
     if not outside:
         return Interval(median, math.nan, math.nan)
     return Interval(median, float(ordered[outside - 1]), float(ordered[-outside]))

@@ -1,6 +1,5 @@
 """Whether the masks behave alike in all groups, and how much the score depends on them."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,21 +52,25 @@ def mask_effects(sample: Sample) -> Masking:
         dilated=scale.score(rows["dilated_a"], rows["dilated_b"]) - rows["rps"],
     ).dropna(subset="vessel_area")
 
-    def by(column: str) -> tuple[MaskSummary, ...]:
-        return tuple(
-            _summarise(name, images[images[column] == name]) for name in images[column].cat.categories
+    images["change"] = np.maximum(images["eroded"].abs(), images["dilated"].abs())
+    images["all"] = pd.Categorical.from_codes(np.zeros(len(images), int), ["All"])
+    overall, groups, quintiles = (_summarise(images, column) for column in ("all", "group", "quintile"))
+    return Masking(overall[0], groups, quintiles, float(images["rps"].std()))
+
+
+def _summarise(images: pd.DataFrame, column: str) -> tuple[MaskSummary, ...]:
+    patients = patient_means(images, list(MEASURES), within=(column,))
+    means, levels = patients.to_numpy(), patients.index.get_level_values(column)
+    summaries = []
+    for name in images[column].cat.categories:
+        own, changes = means[levels == name], images["change"][images[column] == name]
+        summaries.append(
+            MaskSummary(
+                name=name,
+                n_patients=len(own),
+                positions=changes.index.to_numpy(np.intp),
+                medians=tuple(map(median_interval, own.T)),
+                large_change=float(changes.quantile(0.95)),
+            )
         )
-
-    return Masking(_summarise("All", images), by("group"), by("quintile"), float(images["rps"].std()))
-
-
-def _summarise(name: str, images: pd.DataFrame) -> MaskSummary:
-    patients = patient_means(images, list(MEASURES))
-    changes = images[["eroded", "dilated"]].abs().max(axis=1)
-    return MaskSummary(
-        name=name,
-        n_patients=len(patients),
-        positions=images.index.to_numpy(np.intp),
-        medians=tuple(median_interval(patients[measure].to_numpy()) for measure in MEASURES),
-        large_change=float(changes.quantile(0.95)) if len(images) else math.nan,
-    )
+    return tuple(summaries)

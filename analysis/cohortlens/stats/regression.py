@@ -46,7 +46,7 @@ class LinearModel:
         if np.abs(weights @ self.null_space).max(initial=0) > 1e-6:
             return Interval(math.nan, math.nan, math.nan), math.nan
         value = float(weights @ self.coefficients)
-        error = math.sqrt(max(weights @ self.covariance @ weights, 1e-300))
+        error = math.sqrt(max(float(weights @ self.covariance @ weights), 1e-300))
         margin = float(stdtrit(self.df_residual, 0.975)) * error
         return Interval(value, value - margin, value + margin), float(
             2 * stdtr(self.df_residual, -abs(value) / error)
@@ -110,6 +110,6 @@ def correlation(x: ArrayLike, y: ArrayLike) -> Interval:
     pairs = np.stack([x, y]).astype(np.float64)
     if pairs.shape[1] < 4 or not np.ptp(pairs, axis=1).all():
         return Interval(math.nan, math.nan, math.nan)
-    r = float(np.corrcoef(pairs)[0, 1])
+    r = float(np.asarray(np.corrcoef(pairs))[0, 1])
     z, margin = math.atanh(r * (1 - 1e-12)), Z_95 / math.sqrt(pairs.shape[1] - 3)
     return Interval(r, math.tanh(z - margin), math.tanh(z + margin))

@@ -74,7 +74,9 @@ def draw_masks(rgb: NDArray[np.uint8], packed: bytes) -> NDArray[np.uint8]:
     place = np.array([[zoom, 0, masks.left * width + offset], [0, zoom, masks.top * width + offset]])
 
     def cover(mask: NDArray[np.bool_]) -> NDArray[np.float32]:
-        return np.asarray(cv2.warpAffine(mask.astype(np.float32), place, (width, height)))[..., None]
+        return np.asarray(cv2.warpAffine(mask.astype(np.float32), place, (width, height)), np.float32)[
+            ..., None
+        ]
 
     picture = rgb * (0.45 + 0.55 * cover(masks.background()))
     for mask, colour, opacity in ((masks.vessels, VESSEL_COLOUR, 0.8), (masks.disc, DISC_COLOUR, 0.6)):

@@ -14,6 +14,7 @@ from cohortlens.imaging.fundus.batching import gathering
 from cohortlens.imaging.fundus.field import resize
 from cohortlens.imaging.fundus.network import DISC, VESSELS, Design, UNet
 from cohortlens.models.device import choose_device
+from cohortlens.stats.batches import in_batches
 
 WEIGHTS = Path(__file__).with_name("weights")
 GPU_BATCH = 32
@@ -55,12 +56,16 @@ def _predictor(
     """A function from (size, size, 4) layers to probabilities, which many threads may call."""
     network = UNet(design)
     network.load_state_dict(load_file(weights))
-    network.eval().to(device, memory_format=torch.channels_last)
+    network.eval().to(device).to(memory_format=torch.channels_last)
 
-    def predict(batch: Sequence[NDArray[np.uint8]]) -> list[NDArray[np.float32]]:
+    def forward(batch: Sequence[NDArray[np.uint8]]) -> list[NDArray[np.float32]]:
         with torch.inference_mode():
             images = torch.from_numpy(np.stack(batch)).to(device).permute(0, 3, 1, 2) / 255
             return list(network(images).sigmoid()[:, 0].cpu().numpy())
+
+    def predict(batch: Sequence[NDArray[np.uint8]]) -> list[NDArray[np.float32]]:
+        parts = in_batches(lambda part: forward(batch[part]), len(batch), size=len(batch))
+        return [probability for part in parts for probability in part]
 
     # On the CPU each thread has a core of its own, and a batch would leave the others idle.
     return (

@@ -11,11 +11,9 @@ from cohortlens.genetics.summary import CHROMOSOMES
 from cohortlens.stats.bootstrap import Z_95
 from cohortlens_app import theme
 from cohortlens_app.figures.drawing import Drawing
-from cohortlens_app.figures.genetics.parts import GUIDE, LOG_P_AXIS, actions_note, p_text
+from cohortlens_app.figures.genetics.parts import GUIDE, LOG_P_AXIS, actions_note, labels_that_fit, p_text
 from cohortlens_app.figures.style import band, new_figure
 from cohortlens_app.figures.text import counted, escape, interval
-
-_NAMED_LEADS = 15
 
 
 def leads_table(result: Gwas) -> pd.DataFrame:
@@ -57,7 +55,8 @@ def draw_manhattan(result: Gwas, *, cap: float) -> Drawing:
         figure.add_scatter(x=along(points), y=heights, mode="markers", marker=marker, hoverinfo="skip")
     leads = result.leads
     names = leads["gene"].fillna(leads["variant"]).str.slice(0, 18).map(escape)
-    named = leads["log_p"].rank(ascending=False, method="first") <= _NAMED_LEADS
+    top = max(min(result.points["log_p"].max(), cap), GENOME_WIDE)
+    named = labels_that_fit(along(leads) * 1e6 / result.lengths.sum(), leads["log_p"].clip(upper=cap) / top)
     figure.add_scatter(
         x=along(leads),
         y=leads["log_p"].clip(upper=cap),
@@ -85,7 +84,7 @@ def draw_manhattan(result: Gwas, *, cap: float) -> Drawing:
         showgrid=False,
         range=np.array([-0.01, 1.01]) * result.lengths.sum() / 1e6,
     )
-    figure.update_yaxes(range=[0, 1.08 * max(min(result.points["log_p"].max(), cap), GENOME_WIDE)])
+    figure.update_yaxes(range=[0, 1.08 * top])
     unusable = f"{result.n_unusable:,} rows have no usable chromosome, position or p-value, and are left out."
     return Drawing(
         sentence=_strongest(result),

@@ -9,7 +9,7 @@ from cohortlens.genetics.handover import Handover
 from cohortlens.genetics.phewas import NOT_CONVERGED, Phewas
 from cohortlens.stats.correction import ALPHA
 from cohortlens_app.figures.drawing import Drawing, Images
-from cohortlens_app.figures.genetics.parts import GUIDE, LOG_P_AXIS, p_text
+from cohortlens_app.figures.genetics.parts import GUIDE, LOG_P_AXIS, labels_that_fit, p_text
 from cohortlens_app.figures.pigment.parts import photographs
 from cohortlens_app.figures.style import Style, new_figure
 from cohortlens_app.figures.text import counted, escape, interval, listed
@@ -47,6 +47,10 @@ def draw_phewas(result: Phewas, sample: Sample) -> Drawing:
     odds = [interval(row.odds_ratio, row.low, row.high) for row in fitted.itertuples()]
     fitted = fitted.assign(odds=odds, p_text=fitted["minus_log10_p"].map(p_text))
     figure = new_figure(x="Diagnoses, in the order of the table", y=LOG_P_AXIS, height=340)
+    height = clear["minus_log10_p"] / fitted["minus_log10_p"].max()
+    named = labels_that_fit(clear.index.to_series() / len(fitted), height, width=0.35).reindex(
+        fitted.index, fill_value=False
+    )
     sides = [fitted[fitted["beta"] >= 0], fitted[fitted["beta"] < 0]]
     for index, (rows, name, symbol) in enumerate(
         zip(sides, ("Commoner", "Rarer"), ("triangle-up", "triangle-down"), strict=True)
@@ -58,10 +62,11 @@ def draw_phewas(result: Phewas, sample: Sample) -> Drawing:
             name=f"{name} with more pigment",
             mode="markers+text",
             marker={"color": Style.nth(1 - index).colour, "size": 9, "symbol": symbol},
-            text=names.where(rows.index.isin(clear.index[:_NAMED]), ""),
+            text=names.where(named[rows.index], ""),
             textposition=np.where(rows.index < len(fitted) / 2, "middle right", "middle left"),
             hovertext=names + ": odds ratio " + rows["odds"] + ", p = " + rows["p_text"],
             hoverinfo="text",
+            cliponaxis=False,
         )
     figure.add_hline(-math.log10(ALPHA / result.n_tests), line=GUIDE)
     figure.update_xaxes(showticklabels=False, showgrid=False).update_yaxes(rangemode="tozero")

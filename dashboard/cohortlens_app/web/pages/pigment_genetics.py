@@ -1,5 +1,6 @@
 """The Genetics tab of the Pigment page: an invitation, until files are added."""
 
+import base64
 import io
 import zipfile
 from typing import Any
@@ -28,7 +29,10 @@ def _invitation(sample: Sample, query: Query) -> Component:
         files = [
             control(field, sample, query) for field in fields_of(options) if field.option.control == "hidden"
         ]
-        content = html.Div([html.P(text), *files, *more], style={"display": "grid", "gap": 8})
+        content = html.Div(
+            [html.P(text, style={"margin": 0}), *files, *more],
+            style={"display": "grid", "gap": 8, "paddingBottom": 6},
+        )
         return html.Section([html.Header(html.H2(title)), content], className="view span-4")
 
     handover = html.Button(
@@ -56,7 +60,7 @@ def _invitation(sample: Sample, query: Query) -> Component:
 
 
 def _handover(study: Study, result: Any, drawing: Drawing) -> Component:
-    button = html.Button("Download both files", id="handover-files", className="button primary")
+    button = html.Button("Download the files", id="handover-files", className="button primary")
     return html.Div([data_table(drawing.table), button, dcc.Download("handover-download")])
 
 
@@ -95,4 +99,8 @@ def register(app: Dash) -> None:
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
             for name, content in study.result().files().items():
                 archive.writestr(name, content)
-        return dcc.send_bytes(buffer.getvalue(), "gwas-files.zip")
+        return {
+            "content": base64.b64encode(buffer.getvalue()).decode(),
+            "base64": True,
+            "filename": "gwas-files.zip",
+        }
