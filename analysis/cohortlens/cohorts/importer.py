@@ -36,6 +36,18 @@ Origin = str | Path | LooseFiles
 
 
 @dataclass(frozen=True)
+class _Options:
+    """How to read a source, as `import_cohort` describes."""
+
+    tables: Sequence[str | Path] | None
+    roles: RoleOptions
+    leave_out: Sequence[str]
+    masks: str | Path | None
+    scheduler: str | None
+    progress: Progress
+
+
+@dataclass(frozen=True)
 class _Job:
     """One source on its way into one cohort."""
 
@@ -45,6 +57,7 @@ class _Job:
     kind: Kind
     folder: Path
     masks: Path | None
+    scheduler: str | None
     progress: Progress
 
 
@@ -57,6 +70,7 @@ def import_cohort(
     roles: RoleOptions = (),
     leave_out: Sequence[str] = (),
     masks: str | Path | None = None,
+    scheduler: str | None = None,
     replace: bool = False,
     simulated: bool = False,
     progress: Progress = silent,
@@ -65,19 +79,20 @@ def import_cohort(
 
     `tables` defaults to those in the source, less the ones named in `leave_out`; pass `[]` for none.
     `roles` corrects the guessed roles, as in `{"patient": "MRN"}`. `masks` is a folder of the user's
-    own vessel and disc masks. Files that cannot be used become excluded rows. If the import is
-    stopped, nothing changes, and the same call carries on where it was.
+    own vessel and disc masks, and `scheduler` the address of a Dask cluster to measure on. Files that
+    cannot be used become excluded rows. If the import is stopped, nothing changes, and the same call
+    carries on where it was.
     """
     name = checked_name(name)
     if kind not in KINDS:
         raise InputError(f"There is no kind {kind!r}. Choose from: {', '.join(KINDS)}.")
-    folder = folder_for(name)
+    folder, options = folder_for(name), _Options(tables, roles, leave_out, masks, scheduler, progress)
     with writing(folder, name):
         if find_cohort(name) and not replace:
             raise InputError(
                 f"There is a cohort named {name!r} already. Choose another name, or replace it (--replace)."
             )
-        with _start(source, kind, folder, tables, roles, leave_out, masks, progress) as job:
+        with _start(source, kind, folder, options) as job:
             inventory, attachments = _read_images(job) if job.source.images else _read_tables(job)
         return _finish(job, name, inventory, Recipe(attachments=tuple(attachments)), simulated=simulated)
 
@@ -90,10 +105,11 @@ def add_images(
     roles: RoleOptions = (),
     leave_out: Sequence[str] = (),
     masks: str | Path | None = None,
+    scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Cohort:
     """Measure only the files that a cohort does not have yet. Options are those of `import_cohort`."""
-    cohort = open_cohort(name)
+    cohort, options = open_cohort(name), _Options(tables, roles, leave_out, masks, scheduler, progress)
     if not cohort.has_images:
         raise InputError(
             f"{cohort.name} is a table of measurements. Import the images as a cohort of their own."
@@ -101,7 +117,7 @@ def add_images(
     with writing(cohort.folder, cohort.name):
         cohort = open_folder(cohort.folder)
         old, recipe = read_inventory(cohort), read_recipe(cohort)
-        with _start(source, cohort.kind, cohort.folder, tables, roles, leave_out, masks, progress) as job:
+        with _start(source, cohort.kind, cohort.folder, options) as job:
             if not job.source.images:
                 raise no_images(job.source)
             inventory, attachments = _read_images(job, old)
@@ -118,33 +134,24 @@ def add_images(
 
 
 @contextmanager
-def _start(
-    origin: Origin,
-    kind: Kind,
-    folder: Path,
-    tables: Sequence[str | Path] | None,
-    roles: RoleOptions,
-    leave_out: Sequence[str],
-    masks: str | Path | None,
-    progress: Progress,
-) -> Iterator[_Job]:
-    skip = []
-    if masks is not None:
+def _start(origin: Origin, kind: Kind, folder: Path, options: _Options) -> Iterator[_Job]:
+    masks, skip = None, []
+    if options.masks is not None:
         from cohortlens.imaging.fundus.supplied import mask_folders
 
         if kind != "fundus":
             raise InputError("Vessel and disc masks are for fundus cohorts only.")
-        masks = Path(masks).expanduser()
+        masks = Path(options.masks).expanduser()
         skip = [each for each in mask_folders(masks) if each]
-    progress("Looking for files", 0, 0)
+    options.progress("Looking for files", 0, 0)
     origin = origin if isinstance(origin, LooseFiles) else Path(origin).expanduser()
     with open_source(origin, skip=skip) as source:
-        progress("Reading tables", 0, 0)
-        given = None if tables is None else [Path(table).expanduser() for table in tables]
-        candidates = gather_tables(source, given, leave_out=leave_out, scratch=folder / PENDING)
-        choices = role_choices(roles)
+        options.progress("Reading tables", 0, 0)
+        given = None if options.tables is None else [Path(table).expanduser() for table in options.tables]
+        candidates = gather_tables(source, given, leave_out=options.leave_out, scratch=folder / PENDING)
+        choices = role_choices(options.roles)
         check_choices(choices, candidates)
-        yield _Job(source, candidates, choices, kind, folder, masks, progress)
+        yield _Job(source, candidates, choices, kind, folder, masks, options.scheduler, options.progress)
 
 
 def _read_tables(job: _Job) -> tuple[Inventory, list[Attachment]]:
@@ -182,13 +189,21 @@ def _read_images(job: _Job, old: Inventory | None = None) -> tuple[Inventory, li
 
     masks = match_masks(job.masks, found["image"].tolist()) if job.masks and len(found) else None
     if masks:
+        if not all(source.allows(path) for each in masks for path in (each.vessels, each.disc) if path):
+            raise InputError("Some of these masks are links that lead outside the folders open to import.")
         without = sum(each == MaskFiles() for each in masks)
         text = (
             f"{len(masks) - without:,} images use the masks given. The networks mask the other {without:,}."
         )
         notes.append(ledger.note(source.label, text))
     new = measure_files(
-        found, roots, job.kind, scratch=job.folder / PENDING, masks=masks, progress=job.progress
+        found,
+        roots,
+        job.kind,
+        scratch=job.folder / PENDING,
+        masks=masks,
+        scheduler=job.scheduler,
+        progress=job.progress,
     )
     new = replace(new, notes=ledger.joined(notes))
     return (combine(old, without_copies(old, new, prefix, source.label)) if old else new), attachments

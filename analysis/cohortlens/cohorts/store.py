@@ -1,8 +1,8 @@
 """Saved cohorts: list, open, save and remove them. docs/cohorts.md describes the format."""
 
-import contextlib
 import shutil
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -119,12 +119,24 @@ class Cohort:
 
 def list_cohorts() -> list[Cohort]:
     """Return every complete cohort, by name."""
-    cohorts = []
+    return sorted(_scan()[0], key=lambda cohort: (cohort.name.casefold(), cohort.key))
+
+
+def unreadable_cohorts() -> list[str]:
+    """Explain each cohort that is damaged or from a later release, and so not listed."""
+    return _scan()[1]
+
+
+def _scan() -> tuple[list[Cohort], list[str]]:
+    cohorts, problems = [], []
     for path in cohorts_folder().glob(f"*/{MANIFEST}"):
-        # One cohort that is damaged, or is being removed, must not hide the others.
-        with contextlib.suppress(InputError, FileNotFoundError):
+        try:
             cohorts.append(open_folder(path.parent))
-    return sorted(cohorts, key=lambda cohort: (cohort.name.casefold(), cohort.key))
+        except InputError as error:
+            problems.append(str(error))
+        except FileNotFoundError:  # It is being removed.
+            continue
+    return cohorts, problems
 
 
 def find_cohort(name: str) -> Cohort | None:
@@ -141,7 +153,9 @@ def open_cohort(name: str) -> Cohort:
     if cohort := find_cohort(name):
         return cohort
     names = ", ".join(cohort.name for cohort in list_cohorts()) or "none yet"
-    raise InputError(f"There is no cohort named {name!r}. Cohorts: {names}.")
+    raise InputError(
+        " ".join([f"There is no cohort named {name!r}. Cohorts: {names}.", *unreadable_cohorts()])
+    )
 
 
 def open_folder(folder: Path) -> Cohort:
@@ -217,22 +231,22 @@ def save_cohort(
     }
 
     folder = folder_for(name)
-    with locked(folder):
-        target = folder / PARTS
-        written = {}
-        for role, table in tables.items():
-            if table is not None and not table.columns.empty:
-                written[role] = parts.write_table(target, role, table.iloc[order])
+    with locked(folder), ThreadPoolExecutor() as pool:
+        target, writing = folder / PARTS, {}
         for role, array in arrays.items():
             if array is not None:
-                written[role] = parts.write_array(target, role, array[order])
-        if masks is not None:
-            written |= _write_masks(target, [masks[row] for row in np.arange(len(rows))[order]])
+                writing[role] = pool.submit(parts.write_array, target, role, array[order])
+        for role, table in tables.items():
+            if table is not None and not table.columns.empty:
+                writing[role] = pool.submit(parts.write_table, target, role, table.iloc[order])
         for role, extra in (extras or {}).items():
             if isinstance(extra, bytes):
-                written[role] = parts.write_bytes(target, f"{role}.json", [extra])
+                writing[role] = pool.submit(parts.write_bytes, target, f"{role}.json", [extra])
             else:
-                written[role] = parts.write_table(target, role, extra)
+                writing[role] = pool.submit(parts.write_table, target, role, extra)
+        written = {role: future.result() for role, future in writing.items()}
+        if masks is not None:
+            written |= _write_masks(target, [masks[row] for row in np.arange(len(rows))[order]])
 
         patients = rows.loc[rows["status"] == "ok", "patient"]
         manifest = Manifest(

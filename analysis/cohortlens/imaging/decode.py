@@ -46,7 +46,7 @@ def read_picture(path: Path, *, at_least: int | None = None) -> Picture:
     except FileNotFoundError:
         raise UnusableImage("File not found: it was moved or deleted") from None
     except PermissionError:
-        raise UnusableImage("No permission to read the file") from None
+        raise UnusableImage("Unreadable: no permission to open the file") from None
     except UnidentifiedImageError:
         raise UnusableImage("Not an image: not DICOM, PNG, JPEG or TIFF, or damaged") from None
     except NotImplementedError as error:

@@ -11,10 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from cohortlens.imaging.counting import count_codes
 from cohortlens.imaging.picture import Picture
-
-# OpenCV returns counts as float32, which is exact up to here.
-_EXACT_COUNT = 2**24
 
 
 @dataclass(frozen=True)
@@ -34,16 +32,16 @@ class GrayImage:
         return self.gray_of_code.take(self.codes[::step, ::step])
 
 
-def to_gray(picture: Picture) -> GrayImage:
+def to_gray(picture: Picture, *, device: str | None = None) -> GrayImage:
     """Work out the 8-bit gray values of a picture. Colour is reduced to its luma first."""
     pixels = picture.pixels
     if pixels.ndim == 3:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     if pixels.itemsize > 2:
         codes = _scale(pixels, np.isfinite(pixels), picture)
-        return GrayImage(codes, np.arange(256, dtype=np.uint8), _count_codes(codes))
+        return GrayImage(codes, np.arange(256, dtype=np.uint8), count_codes(codes, device))
     codes = pixels.view(f"u{pixels.itemsize}")
-    code_counts = _count_codes(codes)
+    code_counts = count_codes(codes, device)
     if not picture.scaled:
         return GrayImage(codes, np.arange(256, dtype=np.uint8), code_counts)
 
@@ -68,13 +66,3 @@ def _scale(stored: NDArray[Any], valid: NDArray[np.bool_], picture: Picture) -> 
         if (brightest := values.max()) > 0:
             gray[valid] = np.floor(values / brightest * 255)
     return gray
-
-
-def _count_codes(codes: NDArray[Any]) -> NDArray[np.int64]:
-    size = 256**codes.itemsize
-    counts = np.zeros(size, np.int64)
-    rows = max(1, _EXACT_COUNT // codes.shape[1])
-    for start in range(0, len(codes), rows):
-        block = cv2.calcHist([codes[start : start + rows]], [0], None, [size], [0, size])
-        counts += block.ravel().astype(np.int64)
-    return counts

@@ -56,11 +56,13 @@ class Measurement:
     masks: bytes = b""
 
 
-def measure_file(path: Path, kind: str, supplied: MaskFiles | None = None) -> Measurement:
-    """Measure a file as an "xray", a "fundus" or a "rop" image."""
+def measure_file(
+    path: Path, kind: str, supplied: MaskFiles | None = None, *, device: str | None = None
+) -> Measurement:
+    """Measure a file as an "xray", a "fundus" or a "rop" image. `device` counts an x-ray's pixels."""
     try:
         if kind == "xray":
-            return _measure_xray(read_picture(path))
+            return _measure_xray(read_picture(path), device)
         if kind == "rop":
             return _measure_photograph(read_picture(path, at_least=_ROP_AT_LEAST))[0]
         from cohortlens.imaging.fundus.measure import AT_LEAST, measure_fundus
@@ -86,11 +88,11 @@ def is_coloured(picture: Picture) -> bool:
     return bool(coloured.mean() > _COLOURED_SHARE)
 
 
-def _measure_xray(picture: Picture) -> Measurement:
+def _measure_xray(picture: Picture, device: str | None) -> Measurement:
     _check_modality(picture, wanted="an x-ray", others=dict.fromkeys(_PHOTOGRAPHS, "a photographic"))
     if is_coloured(picture):
         raise UnusableImage("Wrong kind: a colour image, not an x-ray")
-    gray = to_gray(picture)
+    gray = to_gray(picture, device=device)
     counts = gray.counts()
     if np.count_nonzero(counts) < 2:
         raise UnusableImage("Blank: every pixel has one gray value")

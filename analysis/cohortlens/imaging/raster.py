@@ -13,7 +13,9 @@ from cohortlens.imaging.picture import MAX_PIXELS, Picture, check_size
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "JPEG2000", "PPM", "GIF")
 _PNG_BIT_DEPTH_AT = 24
+_PNG_TAIL = 2**16
 _TIFF_SUBFILE_TYPE = 254
+_MAY_CHANGE_PIXELS = {"exif", "Raw profile type exif", "xmp", "XML:com.adobe.xmp", "transparency"}
 
 # Pillow's own guard warns from 89 million pixels; check_size states the limit in our words.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
@@ -32,6 +34,8 @@ def read_raster(path: Path, *, at_least: int | None = None) -> Picture:
         profile = image.info.get("icc_profile") if image.mode != "CMYK" else None
         if _is_deep_colour(image, path):
             return _read_deep_colour(image, path, profile)
+        if image.mode == "L" and not at_least and (pixels := _plain_gray(image, path)) is not None:
+            return Picture(pixels=pixels, scaled=False)
         white_is_zero = (
             isinstance(image, TiffImagePlugin.TiffImageFile)
             and image.tag_v2.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == 0
@@ -59,6 +63,19 @@ def _count_frames(image: Image.Image) -> int:
         image.seek(0)
         return frames - previews
     return frames
+
+
+def _plain_gray(image: Image.Image, path: Path) -> NDArray[Any] | None:
+    """Decode the usual x-ray straight into an array, which Pillow cannot. None if it is unusual."""
+    if image.format not in ("PNG", "JPEG") or _MAY_CHANGE_PIXELS & image.info.keys():
+        return None
+    content = path.read_bytes()
+    # Unlike Pillow, this JPEG decoder fills in a file that is cut off.
+    if image.format == "JPEG" and content.endswith(b"\xff\xd9"):
+        return np.asarray(imagecodecs.jpeg8_decode(content))
+    if image.format == "PNG" and content[_PNG_BIT_DEPTH_AT] == 8 and b"eXIf" not in content[-_PNG_TAIL:]:
+        return np.asarray(imagecodecs.spng_decode(content))
+    return None
 
 
 def _eight_bit(image: Image.Image, profile: bytes | None) -> Picture:

@@ -62,6 +62,7 @@ def add_source_flags(parser: argparse.ArgumentParser) -> None:
     tables.add_argument("--no-table", dest="tables", action="store_const", const=[], help="use no table")
     add_map_flag(parser)
     parser.add_argument("--masks", type=Path, metavar="DIR", help="fundus: your own vessel and disc masks")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="measure on this Dask cluster")
 
 
 def add_map_flag(parser: argparse.ArgumentParser) -> None:
@@ -123,6 +124,7 @@ def _import(arguments: argparse.Namespace) -> None:
             tables=arguments.tables,
             roles=mapped_roles(arguments),
             masks=arguments.masks,
+            scheduler=arguments.scheduler,
             replace=arguments.replace,
             progress=progress,
         )

@@ -91,6 +91,7 @@ def _add_images(arguments: argparse.Namespace) -> "Cohort":
             tables=arguments.tables,
             roles=mapped_roles(arguments),
             masks=arguments.masks,
+            scheduler=arguments.scheduler,
             progress=progress,
         )
 

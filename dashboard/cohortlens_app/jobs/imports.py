@@ -1,7 +1,7 @@
 """The job that imports a cohort, or adds images or tables to one."""
 
 import tempfile
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,15 @@ from cohortlens_app.jobs.state import Job, Request, jobs_folder
 
 @dataclass(frozen=True, kw_only=True)
 class Order:
-    """Everything that the user chose. `roles` are (role, column, table); `extend` adds to the cohort."""
+    """Everything that the user chose. The page has checked that `folder` and `masks` may be read.
+
+    `roles` are (role, column, table). `extend` adds to the cohort of this name.
+    """
 
     name: str
     kind: Kind
     folder: str = ""
+    within: list[str] = field(default_factory=list)
     uploads: list[str] = field(default_factory=list)
     roles: list[list[str]] = field(default_factory=list)
     leave_out: list[str] = field(default_factory=list)
@@ -34,14 +38,10 @@ class Order:
     tables_only: bool = False
 
 
-def origin_of(folder: str, uploads: list[str]) -> LooseFiles:
+def origin_of(folder: str, uploads: list[str], within: list[str]) -> LooseFiles:
     """The files of a path on this computer, of some uploads, or of both."""
-    return uploaded_files(uploads, beside=typed_path(folder) if folder else None)
-
-
-def typed_path(text: str) -> Path:
-    """A path as it was typed or pasted. Windows copies paths with quotes around them."""
-    return Path(text.strip().strip('"')).expanduser()
+    beside = Path(folder) if folder else None
+    return replace(uploaded_files(uploads), beside=beside, within=[Path(root) for root in within])
 
 
 def import_request(order: Order) -> Request:
@@ -73,9 +73,9 @@ def run_import(progress: Progress, **arguments: Any) -> str:
 
 
 def _carry_out(order: Order, progress: Progress) -> Cohort:
-    origin = origin_of(order.folder, order.uploads)
+    origin = origin_of(order.folder, order.uploads, order.within)
     roles = [RoleChoice(*choice) for choice in order.roles if choice[2] not in order.leave_out]
-    masks = typed_path(order.masks) if order.masks else None
+    masks = order.masks or None
     if order.tables_only:
         progress("Joining tables", 0, 0)
         with open_source(origin) as source, tempfile.TemporaryDirectory() as scratch:

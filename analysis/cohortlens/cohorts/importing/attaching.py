@@ -43,11 +43,16 @@ def role_choices(roles: RoleOptions) -> list[RoleChoice]:
 
 
 def gather_tables(
-    source: Source, given: Sequence[Path] | None, *, leave_out: Sequence[str] = (), scratch: Path
+    source: Source,
+    given: Sequence[Path] | None,
+    *,
+    leave_out: Sequence[str] = (),
+    insist: bool = True,
+    scratch: Path,
 ) -> list[Candidate]:
     """Read the tables that were given or, if that is None, those in the source.
 
-    One table in a source has to fit. Among several, those that do not are passed over.
+    With `insist`, a lone table in a source has to fit. Other tables that do not are passed over.
     """
     candidates, names = [], set[str]()
     inside = [file for file in source.tables if file.name not in leave_out]
@@ -63,16 +68,17 @@ def gather_tables(
         for file in source.tables
         if file not in inside and file.path.resolve() not in chosen
     ]
+    required = insist and len(inside) == 1
     for file in inside:
         try:
             table = load_table(source, file, scratch)
         except InputError as error:
-            if len(inside) == 1:
+            if required:
                 raise
             source.passed_over.append((file.name, str(error)))
         else:
             names.add(file.name)
-            candidates.append(Candidate(table, len(inside) == 1, file.name[: file.name.rfind("/") + 1]))
+            candidates.append(Candidate(table, required, file.name[: file.name.rfind("/") + 1]))
     for path in given or ():
         candidates.append(Candidate(read_table(path, name=unused_name(Path(path).name, names)), True))
     return candidates

@@ -19,6 +19,7 @@ from cohortlens.cohorts.storage.columns import is_reserved
 from cohortlens.cohorts.tables.roles import IGNORE, KEEP, ROLES
 from cohortlens.cohorts.tables.values import merge_spellings, read_column, recode, suggested_or_chosen
 from cohortlens.cohorts.tables.vocabulary import CODEBOOKS, ROLE_NAMES, SPELLINGS, plain
+from cohortlens.errors import InputError
 
 RACE_ORIGINAL = "race_original"
 SPELLING_SEPARATOR = " ¦ "
@@ -160,6 +161,11 @@ def _read_columns(
         if role in SPELLINGS and values.astype("str").str.fullmatch(r"\d+").any():
             text = f"{column} holds numeric codes, which differ between sets. Relabel {role} to name them."
             notes.append(ledger.note(table.name, text))
+        if role == "patient" and (rounded := values[values.str.fullmatch(r"\d([.,]\d+)?E\+\d\d")]).size:
+            raise InputError(
+                f"Row {rounded.index[0]} of {table.name} has the patient id {rounded.iloc[0]}: a spreadsheet has "
+                "rounded it, which can merge patients. Export the ids again, as text."
+            )
         if role is None and name != column:
             notes.append(ledger.note(table.name, f"Column {column} is kept as {name}: its name is taken."))
         yield from _with_race_groups(name, values, race_groups)

@@ -66,22 +66,22 @@ def path_clues(images: pd.Series, kind: Kind) -> dict[str, pd.Series]:
     return clues | _folder_groups(images, clues)
 
 
-def folder_levels(images: pd.Series) -> pd.DataFrame:
-    """Split the images' folders into one column per level, from the top."""
-    if not images.str.contains("/", regex=False).any():
-        return pd.DataFrame(index=images.index)
-    codes, folders = pd.factorize(images.str.replace(r"/?[^/]*$", "", regex=True))
-    levels = pd.Series(folders).str.split("/", expand=True).astype("str")
-    return levels.mask(levels == "").take(codes).set_axis(images.index)
+def folder_levels(images: pd.Series) -> list[pd.Series]:
+    """Return each image's folder at each level, from the top."""
+    parts = pc.split_pattern(pa.array(images), "/")
+    parts = parts.combine_chunks() if isinstance(parts, pa.ChunkedArray) else parts
+    starts, depths = parts.offsets.to_numpy()[:-1], pc.list_value_length(parts).to_numpy() - 1
+    levels = (pa.array(starts + level, mask=depths <= level) for level in range(depths.max(initial=0)))
+    return [pd.Series(parts.values.take(level), images.index, "str") for level in levels]
 
 
 def _folder_groups(images: pd.Series, known: dict[str, pd.Series]) -> dict[str, pd.Series]:
     """The innermost level that groups images is `folder`; those above it are `folder_1`, ..."""
     ids = [known[role] for role in ("patient", "study") if role in known]
     groups = {}
-    for depth, (_, level) in enumerate(folder_levels(images).items(), start=1):
-        names_ids = any((level.str.lstrip("ps") == values.str.lstrip("ps")).any() for values in ids)
-        if 1 < level.nunique(dropna=False) <= _MOST_FOLDER_GROUPS and not names_ids:
+    for depth, level in enumerate(folder_levels(images), start=1):
+        few = 1 < level.nunique(dropna=False) <= _MOST_FOLDER_GROUPS
+        if few and not any((level.str.lstrip("ps") == values.str.lstrip("ps")).any() for values in ids):
             groups[f"folder_{depth}"] = level
     if groups:
         groups["folder"] = groups.pop(list(groups)[-1])

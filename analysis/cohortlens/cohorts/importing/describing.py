@@ -45,7 +45,7 @@ def describe(found: pd.DataFrame, recipe: Recipe, kind: Kind) -> Description:
         if key_of(attachment) == "image":
             links[attachment], images = link_images(attachment, images, found["root"])
             reasons = reasons.reindex(
-                images.index, fill_value=f"Listed in {attachment.table.name}, but not found"
+                images.index, fill_value=f"{ledger.NOT_FOUND}: {attachment.table.name} names it"
             )
 
     claims: dict[str, list[Claim]] = defaultdict(list)
@@ -109,6 +109,7 @@ def _report(attachment: Attachment, links: Links | None, images: pd.Series) -> T
         column = columns_for(attachment.roles, links.key)[0]
         first = next(iter(table.cells[column].dropna()), "")
         several = links.notes["reason"].str.contains("fits several", regex=False).any()
+        wanted = "an image file" if links.key == "image" else f"an image's {links.key}"
         if several:
             problem = (
                 f"The values in column {column!r} of {table.name} each fit several images (first value: "
@@ -116,7 +117,7 @@ def _report(attachment: Attachment, links: Links | None, images: pd.Series) -> T
             )
         else:
             problem = (
-                f"No value in column {column!r} of {table.name} matches the {links.key} of any file (first "
+                f"No value in column {column!r} of {table.name} matches {wanted} (first "
                 f"value: {first!r}; first file: {images.iloc[0]!r}). Choose the column to join by "
                 f"(--map {links.key}=COLUMN), or leave the table out (--no-table)."
             )

@@ -51,6 +51,9 @@ def open_journal(folder: Path) -> Iterator[Journal]:
                 yield Journal(connection)
             finally:
                 connection.commit()
+            empty = not connection.execute("SELECT 1 FROM measured LIMIT 1").fetchone()
+        if empty:
+            path.unlink()
     except sqlite3.OperationalError as error:
         raise OSError(str(error)) from error
     except sqlite3.DatabaseError as error:  # Only a power cut can leave it unreadable.

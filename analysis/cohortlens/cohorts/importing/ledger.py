@@ -7,7 +7,7 @@ import pandas as pd
 from cohortlens.cohorts.store import Cohort
 
 EXCLUDED = "Excluded file"
-NOT_FOUND = "Listed, not found"
+NOT_FOUND = "Listed but not found"
 PASSED_OVER = "Passed over"
 UNMATCHED_ROW = "Unmatched row"
 NOT_LISTED = "In no table"
@@ -45,7 +45,7 @@ def read_ledger(cohort: Cohort) -> pd.DataFrame:
     """Return a cohort's ledger: `kind`, `source` (a table or an import), `item` and `reason`."""
     rows = cohort.rows
     excluded = ~cohort.usable
-    listed = (cohort.files["root"] < 0).to_numpy() & rows["reason"].str.startswith("Listed in ").to_numpy()
+    listed = rows["reason"].str.startswith(NOT_FOUND).to_numpy()
     parts = [
         entries(kind, "", rows.loc[chosen, "image"], rows.loc[chosen, "reason"])
         for kind, chosen in ((EXCLUDED, excluded & ~listed), (NOT_FOUND, listed))

@@ -155,7 +155,7 @@ def _ids_in_paths(images: pd.Series, values: pd.Series) -> tuple[str, pd.Series]
     candidates = [("file name", stems)]
     for start in (r"[-_ ][^-_ ]*$", r"[-_ ].*$"):
         candidates.append(("file name", stems.str.replace(start, "", regex=True)))
-    for _, level in folder_levels(images).items():
+    for level in folder_levels(images):
         number = level.str.replace(r"(?i)^(patient|subject|sub|case|study|id|p|s)[-_ ]?", "", regex=True)
         candidates += [("folder", level), ("folder", number)]
     wanted = values.dropna()

@@ -17,12 +17,13 @@ from cohortlens.cohorts.tables.numbers import parse_numbers, unreadable
 from cohortlens.cohorts.tables.reading import GRAY_COLUMN
 from cohortlens.cohorts.tables.roles import RoleChoice, assign_roles, columns_for
 from cohortlens.cohorts.tables.table import Table
+from cohortlens.cohorts.tables.vocabulary import WORDS
 from cohortlens.errors import InputError
 
 _LAB_RANGES = {"lab_l": (0, 100), "lab_a": (-128, 128), "lab_b": (-128, 128)}
 # Percentages are stored as counts of this many pixels; the analyses turn them back.
 _NOMINAL_PIXELS = 10**8
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS = 1000
 _NO_SIGNAL = "Blank: every pixel has one gray value"
 
 
@@ -62,7 +63,7 @@ def read_measured(table: Table, kind: Kind, choices: list[RoleChoice]) -> tuple[
         )
     reasons = pd.Series("", index=table.cells.index, dtype="str")
     last = table.cells[_measurement_columns(table)[-1]]
-    _exclude(reasons, last.isna() & last.index.isin(table.short_rows), "The row is cut off")
+    _exclude(reasons, last.isna() & last.index.isin(table.short_rows), "Truncated: the row is cut off")
     notes: list[pd.DataFrame] = []
     counts = _read_counts(table, reasons, notes) if kind == "xray" else None
     colours = None if kind == "xray" else _read_colours(table, reasons)
@@ -70,9 +71,12 @@ def read_measured(table: Table, kind: Kind, choices: list[RoleChoice]) -> tuple[
     found["digest"] = pd.Series(
         None if counts is None else map(xxhash.xxh3_128_hexdigest, counts), found.index, "str"
     )
+    _exclude(
+        reasons, found["file"].str.lower().isin(WORDS["summaries"]).to_numpy(), "Not an image: a summary row"
+    )
     if counts is not None:
         repeats = found.duplicated(["file", "digest"]).to_numpy()
-        _exclude(reasons, repeats, "Repeats the name and the counts of an earlier row")
+        _exclude(reasons, repeats, "Repeated: an earlier row has the same name and counts")
         counts[(reasons != "").to_numpy()] = 0
     found = found.assign(file="", reason=reasons.array, digest=found["digest"].where(reasons.array == ""))
     return Inventory(found=found, counts=counts, measurements=colours, notes=ledger.joined(notes)), attachment
@@ -116,7 +120,7 @@ def _read_numbers(table: Table, column: str, reasons: pd.Series) -> NDArray[np.f
     numbers = parse_numbers(text, table.decimal)
     if numbers.hasnans and len(wrong := unreadable(text, numbers)):
         first = wrong[reasons[wrong.index] == ""]
-        reasons[first.index] = f"Column {column} holds '" + first + "', which is not a number"
+        reasons[first.index] = f"Not a number: column {column} holds '" + first + "'"
     return np.asarray(numbers, np.float64)
 
 
@@ -155,9 +159,9 @@ def _read_counts(table: Table, reasons: pd.Series, notes: list[pd.DataFrame]) ->
             block[gray] = array[rows]
         if not exact:
             invalid[rows], shares[rows] = _make_whole(block)
-        blank[rows] = np.count_nonzero(block, axis=0) < 2
+        blank[rows] = (block > 0).sum(axis=0, dtype=np.uint16) < 2
         counts[rows] = block.T
-    _exclude(reasons, invalid, "Its counts are neither whole numbers from 0 up nor percentages")
+    _exclude(reasons, invalid, "Invalid counts: neither whole numbers from 0 up nor percentages")
     _exclude(reasons, blank, _NO_SIGNAL)
     if shares.any():
         notes.append(
@@ -184,7 +188,7 @@ def _read_colours(table: Table, reasons: pd.Series) -> pd.DataFrame:
         values = colours[name] = _read_numbers(table, column, reasons)
         low, high = _LAB_RANGES[name]
         _exclude(
-            reasons, (values < low) | (values > high), f"{column} is outside {low} to {high}: not CIELAB"
+            reasons, (values < low) | (values > high), f"Not CIELAB: {column} is outside {low} to {high}"
         )
-        _exclude(reasons, np.isnan(values) & (name != "lab_l"), f"{column} is blank")
+        _exclude(reasons, np.isnan(values) & (name != "lab_l"), f"No colour: {column} is blank")
     return pd.DataFrame(colours).where(pd.Series((reasons == "").to_numpy()), axis=0)

@@ -1,31 +1,22 @@
-"""Measure many files on all cores.
+"""Measure a list of files, here or on a cluster, and gather the results."""
 
-Threads are enough, because the decoders and the networks release the interpreter. They also work
-in a script without a `__main__` guard, start at once, and die with their process.
-"""
-
-from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
-from functools import partial
+from collections.abc import Sequence
+from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-import cv2
-import joblib
 import numpy as np
 import pandas as pd
 
 from cohortlens.cohorts.importing import ledger
+from cohortlens.cohorts.importing.cluster import on_cluster
 from cohortlens.cohorts.importing.inventory import Inventory
 from cohortlens.cohorts.importing.journal import open_journal
+from cohortlens.cohorts.importing.workers import Task, on_this_computer
 from cohortlens.cohorts.store import THUMBNAIL_SHAPE, Kind
 from cohortlens.imaging.fundus.supplied import MaskFiles
-from cohortlens.imaging.measure import Measurement, measure_file
+from cohortlens.imaging.measure import Measurement
 from cohortlens.progress import Progress
-
-_QUEUED_PER_THREAD = 8
 
 
 def measure_files(
@@ -35,6 +26,7 @@ def measure_files(
     *,
     scratch: Path,
     masks: Sequence[MaskFiles] | None = None,
+    scheduler: str | None = None,
     progress: Progress,
 ) -> Inventory:
     """Measure the files in `found` (image, root, file), skipping those in the journal in `scratch`."""
@@ -52,30 +44,14 @@ def measure_files(
                 results.put(waiting.pop(stamp), measured)
         rows, resumed = list(waiting.values()), len(paths) - len(waiting)
         progress("Measuring images", resumed, len(paths))
-        tasks = (partial(measure_file, paths[row], kind, supplied[row]) for row in rows)
-        with _one_thread_each(kind), closing(in_parallel(tasks)) as measurements:
+        tasks = [Task(paths[row], kind, supplied[row]) for row in rows]
+        with closing(on_cluster(tasks, scheduler) if scheduler else on_this_computer(tasks)) as measurements:
             for done, (row, measured) in enumerate(zip(rows, measurements, strict=True), start=resumed + 1):
                 results.put(row, measured)
                 if not measured.reason:  # A failure may be the network drive's, so it is tried again.
                     journal.add(stamps[row], measured)
                 progress("Measuring images", done, len(paths))
     return results.inventory(found, roots)
-
-
-def in_parallel(tasks: Iterator[Callable[[], Measurement]]) -> Generator[Measurement, None, None]:
-    """Run tasks on every core and yield their results in order, holding only a few at a time."""
-    threads = joblib.cpu_count()  # Respects the limits of containers and cluster jobs.
-    pool = ThreadPoolExecutor(threads)
-    running: deque[Future[Measurement]] = deque()
-    try:
-        for task in tasks:
-            running.append(pool.submit(task))
-            if len(running) > _QUEUED_PER_THREAD * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 class _Results:
@@ -123,17 +99,3 @@ def _stamp(method: str, *paths: Path | None) -> str:
         except OSError:
             states.append(ascii(str(path)))
     return " ".join([method, *states])
-
-
-@contextmanager
-def _one_thread_each(kind: Kind) -> Iterator[None]:
-    """Keep the libraries from starting threads of their own under each of ours."""
-    with ExitStack() as restore:
-        restore.callback(cv2.setNumThreads, cv2.getNumThreads())
-        cv2.setNumThreads(1)
-        if kind == "fundus":
-            import torch
-
-            restore.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
-        yield

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from cohortlens.cohorts.importing.source import LooseFiles, Source, SourceFile, 
 from cohortlens.cohorts.store import Cohort, Kind
 from cohortlens.cohorts.tables.roles import RoleChoice
 from cohortlens.cohorts.tables.table import Table
-from cohortlens.errors import UnusableImage
+from cohortlens.errors import InputError, UnusableImage
 from cohortlens.imaging.header import SIGNATURE_BYTES, looks_like_dicom
 from cohortlens.imaging.picture import MAX_FILE_BYTES
 
@@ -48,7 +48,8 @@ class Survey:
     candidates: tuple[Candidate, ...]
     measured: Table | None = None
     samples: tuple[tuple[str, NDArray[np.uint8]], ...] = ()
-    passed_over: tuple[tuple[str, str], ...] = ()
+    passed_over: int
+    unreadable_tables: Mapping[str, str]
     sampled_headers: bool = False
 
     @property
@@ -72,7 +73,9 @@ class Preview:
 def survey(origin: Path | LooseFiles, *, into: Cohort | None = None) -> Survey:
     """Look through a source. With `into`, it may hold nothing but tables for that cohort."""
     with open_source(origin) as source, tempfile.TemporaryDirectory() as scratch:
-        candidates = gather_tables(source, None, scratch=Path(scratch))
+        candidates = gather_tables(source, None, insist=False, scratch=Path(scratch))
+        names = {file.name for file in source.tables}
+        unreadable = {name: reason for name, reason in source.passed_over if name in names}
         found = pd.DataFrame(
             {"image": pd.array([file.name for file in source.images], "str"), "root": 0, "reason": ""}
         )
@@ -81,7 +84,8 @@ def survey(origin: Path | LooseFiles, *, into: Cohort | None = None) -> Survey:
             kind=into.kind if into else "xray",
             found=found,
             candidates=tuple(candidates),
-            passed_over=tuple(source.passed_over),
+            passed_over=len(source.passed_over) - len(unreadable),
+            unreadable_tables=unreadable,
         )
         if source.images:
             return _with_images(result, source, Path(scratch), guess_kind=into is None)
@@ -93,7 +97,7 @@ def survey(origin: Path | LooseFiles, *, into: Cohort | None = None) -> Survey:
             return replace(
                 result, kind=kind, candidates=others, measured=without_measurements(candidate.table)
             )
-    raise no_images(source)
+    raise InputError(" ".join(unreadable.values())) if unreadable else no_images(source)
 
 
 def preview(

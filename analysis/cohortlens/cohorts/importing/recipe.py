@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field
 import pandas as pd
 
 from cohortlens.cohorts.store import Cohort
-from cohortlens.cohorts.tables.roles import IGNORE, Roles, columns_for
+from cohortlens.cohorts.tables.roles import IGNORE, ROLES, Roles, columns_for
 from cohortlens.cohorts.tables.table import Table
 
 
@@ -85,7 +85,7 @@ def read_recipe(cohort: Cohort, *, with_tables: bool = True) -> Recipe:
     if "recipe" not in cohort.manifest.parts:
         cells = cohort.rows[["image", "patient", *cohort.attributes]]
         cells = cells.astype(dict.fromkeys(cells.select_dtypes("category"), "str"))
-        roles = {"image": "image", "patient": "patient"}
+        roles = {name: name for name in cells.columns if name in ROLES}
         return Recipe(attachments=(Attachment(table=Table(name="rows", cells=cells), roles=roles),))
     stored = json.loads(cohort.part("recipe").read_bytes())
     attachments = []

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from cohortlens.cohorts.storage.places import cohorts_folder
 from cohortlens.cohorts.tables.matching import IMAGE_SUFFIX, clean_path
 from cohortlens.cohorts.tables.reading import TABLE_SUFFIXES
 from cohortlens.errors import InputError
 from cohortlens.imaging.header import SIGNATURE_BYTES, looks_like_image
+from cohortlens.paths import data_folder
 
 MAX_FILES = 5_000_000
 MAX_UNPACKED_BYTES = 1024**4
@@ -47,6 +47,11 @@ class Source:
     tables: list[SourceFile] = field(default_factory=list)
     passed_over: list[tuple[str, str]] = field(default_factory=list)
     archives: dict[Path, zipfile.ZipFile] = field(default_factory=dict)
+    within: Sequence[Path] = ()
+
+    def allows(self, path: Path) -> bool:
+        """Tell whether a path, with its links followed, stays in the folders that may be read."""
+        return not self.within or any(path.resolve().is_relative_to(folder) for folder in self.within)
 
     def open(self, file: SourceFile) -> IO[bytes]:
         """Open one of the files for reading."""
@@ -57,12 +62,14 @@ class Source:
 class LooseFiles:
     """Files that are not in one folder under their own names, as after an upload.
 
-    They may be the tables for a folder or a zip that they lie `beside`.
+    They may be the tables for a folder or a zip that they lie `beside`. If `within` names
+    folders, no link is followed out of them.
     """
 
     label: str
     files: Sequence[SourceFile]
     beside: Path | None = None
+    within: Sequence[Path] = ()
 
 
 @contextmanager
@@ -72,12 +79,12 @@ def open_source(origin: Path | LooseFiles, *, skip: Sequence[Path] = ()) -> Iter
     with ExitStack() as stack:
         if loose.beside and loose.beside.is_dir():
             folder = loose.beside.resolve()
-            source = Source(label=_printable(folder.name), folder=folder)
+            source = Source(label=_printable(folder.name), folder=folder, within=loose.within)
             if other := [file for file in loose.files if not file.name.lower().endswith(TABLE_SUFFIXES)]:
                 raise InputError(
                     f"Only tables can be added to a folder, not {other[0].name}. Add images afterwards."
                 )
-            files = [*_walk(folder, source, [cohorts_folder(), *skip]), *loose.files]
+            files = [*_walk(folder, source, [data_folder(), *skip]), *loose.files]
         else:
             named = [_single_file(loose.beside)] if loose.beside else []
             source = Source(label=_printable(loose.beside.stem) if loose.beside else loose.label)
@@ -124,7 +131,11 @@ def _walk(root: Path, source: Source, skip: Sequence[Path]) -> Iterator[SourceFi
         _check_count(count, source)
         for entry in entries:
             name, path = prefix + entry.name, folder / entry.name
-            if not entry.is_dir():
+            if entry.is_symlink() and not source.allows(path):
+                source.passed_over.append(
+                    (_printable(name), "A link that leads outside the folders open to import")
+                )
+            elif not entry.is_dir():
                 if entry.is_file() or not path.exists():  # A broken link is excluded later, by name.
                     yield SourceFile(name, path, entry.stat().st_size if entry.is_file() else 0)
             elif _SYSTEM_FILE.search(f"{name}/"):

@@ -127,7 +127,7 @@ def receive(upload: Upload, offset: int, stream: IO[bytes]) -> int:
         return position
 
 
-def uploaded_files(identities: Sequence[str], *, beside: Path | None = None) -> LooseFiles:
+def uploaded_files(identities: Sequence[str]) -> LooseFiles:
     """Return complete uploads as something to import. A dropped folder counts as the source itself."""
     files, label = [], ""
     for upload in map(open_upload, dict.fromkeys(identities)):
@@ -143,7 +143,7 @@ def uploaded_files(identities: Sequence[str], *, beside: Path | None = None) -> 
             )
             for index, name in enumerate(upload.names)
         ]
-    return LooseFiles(label, files, beside)
+    return LooseFiles(label, files)
 
 
 def waiting_uploads() -> dict[str, int]:

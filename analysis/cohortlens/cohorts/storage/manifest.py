@@ -45,7 +45,9 @@ def parse_manifest(content: bytes, folder: Path) -> Manifest:
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{folder / MANIFEST} is damaged. Import this cohort again.") from error
+        raise InputError(
+            f"{folder / MANIFEST} is damaged. Delete its folder, and import it again."
+        ) from error
 
 
 def commit(folder: Path, manifest: Manifest) -> None:

@@ -4,8 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, pairwise
 
 from cohortlens.cohorts.tables.vocabulary import ROLE_NAMES, plain
 
@@ -18,7 +18,7 @@ _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff\x00\x1a]")
 Row = Sequence[str]
 
 
-def split_rows(text: io.TextIOBase, separator: str) -> Iterator[list[str]]:
+def split_rows(text: Iterable[str], separator: str) -> Iterator[list[str]]:
     """Split lines into cells. A space as separator stands for any run of spaces."""
     lines = (line.strip() + "\n" for line in text) if separator == " " else text
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -82,7 +82,7 @@ def has_key_name(row: Row) -> bool:
 def column_names(header: Row) -> list[str]:
     """Tidy the header: no stray spaces, a name for every column, and no name twice."""
     names: dict[str, None] = {}
-    for position, cell in enumerate(header, start=1):
+    for position, cell in enumerate(_unbracketed(header), start=1):
         name = " ".join(_INVISIBLE.sub("", cell).split())
         if not name or re.fullmatch(r"Unnamed: \d+", name):
             name = unnamed(position)
@@ -92,6 +92,15 @@ def column_names(header: Row) -> list[str]:
             unique = f"{name} ({copy})"
         names[unique] = None
     return list(names)
+
+
+def _unbracketed(header: Row) -> list[str]:
+    """NIH writes two columns as `Size[Width,Height]`. They become `Size[Width]` and `Size[Height]`."""
+    cells = list(header)
+    for position, (cell, following) in enumerate(pairwise(header)):
+        if (opened := re.fullmatch(r"([^][]+\[)[^][]+", cell)) and re.fullmatch(r"[^][]+\]", following):
+            cells[position : position + 2] = f"{cell}]", opened[1] + following
+    return cells
 
 
 def unnamed(position: int) -> str:
@@ -104,4 +113,4 @@ def _is_caption(row: Row) -> bool:
 
 
 def _filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return len(row) - list(map(str.strip, row)).count("")

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cohortlens.cohorts.tables.vocabulary import WORDS
+
 UNMATCHED = -1
 AMBIGUOUS = -2
 IMAGE_SUFFIX = re.compile(
@@ -66,6 +68,10 @@ def match_images(values: pd.Series, images: Iterable[str]) -> NDArray[np.intp]:
             if len(waiting) and len(taken) < len(paths):
                 spelled = [tuple(spell(names[name]).split("/")) for name in waiting]
                 matches = _match([tuple(spell(path).split("/")) for path in paths], spelled, moved=moved)
+                if moved and AMBIGUOUS in matches:  # Names repeat, so a lone namesake proves nothing.
+                    matches = [min(match, UNMATCHED) for match in matches]
+                    found[waiting] = matches
+                    return found[codes]
                 found[waiting] = [UNMATCHED if match in taken else match for match in matches]
     return found[codes]
 
@@ -84,6 +90,8 @@ def _match(paths: Sequence[Parts], names: Sequence[Parts], *, moved: bool) -> li
             match = whole.get(name[start:], UNMATCHED)
             if match == UNMATCHED and (moved or start == 0):
                 match = ending_with(name[start:])
+            if match >= 0 and start > 0 and _in_other_splits(name, paths[match]):
+                break
             if match != UNMATCHED:
                 return match, start > 0
         return UNMATCHED, False
@@ -95,6 +103,14 @@ def _match(paths: Sequence[Parts], names: Sequence[Parts], *, moved: bool) -> li
         AMBIGUOUS if match >= 0 and shortened and claims[match] > 1 else match
         for match, shortened in map(results.__getitem__, names)
     ]
+
+
+def _in_other_splits(name: Parts, path: Parts) -> bool:
+    """test/1.png is not a moved train/1.png."""
+    ours, theirs = (
+        {part.casefold() for part in parts[:-1]}.intersection(WORDS["splits"]) for parts in (name, path)
+    )
+    return bool(ours and theirs and ours.isdisjoint(theirs))
 
 
 def _index(entries: Iterable[tuple[int, Parts]]) -> dict[Parts, int]:

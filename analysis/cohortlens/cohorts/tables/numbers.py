@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from typing import Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ NO_NUMBER = frozenset(
     {"-", "--", "–", "—", ".", "?", "na", "n.a.", "nan", "none", "unknown", "unk", "missing"}
 )
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
-_SPACED_THOUSANDS = re.compile(r"(?<=\d)[ '’\u00a0\u202f\u2009](?=\d{3}(?!\d))")
+_SPACED_THOUSANDS = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(\{other}\d*)?") for mark, other in (".,", ",.")
 }
@@ -40,7 +41,7 @@ def find_decimal_mark(cells: pd.DataFrame, *, separator: str | None) -> DecimalM
 
 def parse_number(text: str, decimal: DecimalMark) -> float:
     """Read one number; NaN if it is none, or if it could be read in two ways."""
-    text = _SPACED_THOUSANDS.sub("", text.replace("−", "-")).removeprefix("'")
+    text = _SPACED_THOUSANDS.sub("", unicodedata.normalize("NFKC", text).replace("−", "-")).removeprefix("'")
     percent = text.endswith("%")
     text = text.removesuffix("%").strip()
     if _GROUPED[","].fullmatch(text) and (decimal != "," or "." in text or text.count(",") > 1):
@@ -63,7 +64,7 @@ def parse_numbers(values: pd.Series, decimal: DecimalMark = ".") -> pd.Series:
     simple = values.str.fullmatch(r"-?[0-9]+" if decimal == "," else r"-?[0-9]+(\.[0-9]+)?([eE]-[0-9]+)?")
     numbers = pd.Series(np.nan, index=values.index, name=values.name)
     numbers[simple] = values[simple].astype("float64[pyarrow]").to_numpy("float64")
-    rest = ~simple & values.str.contains(r"^[^A-Za-z]*[0-9]")
+    rest = ~simple & values.str.contains(r"^[^A-Za-z]*[0-9０-９]")
     if rest.any():
         parsed = {text: parse_number(text, decimal) for text in values[rest].unique()}
         numbers[rest] = values[rest].map(parsed).to_numpy("float64")

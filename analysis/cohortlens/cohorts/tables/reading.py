@@ -1,23 +1,23 @@
 """Read CSV, TSV, gzip and spreadsheet files into a `Table`."""
 
 import csv
-import datetime
 import gzip
 import io
 import re
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError
 
-from cohortlens.cohorts.tables import layout
+from cohortlens.cohorts.tables import layout, workbooks
 from cohortlens.cohorts.tables.layout import SAMPLE_ROWS, Row
 from cohortlens.cohorts.tables.numbers import find_decimal_mark
 from cohortlens.cohorts.tables.table import Table
@@ -29,20 +29,12 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".xlsm", ".xls"
 GRAY_COLUMN = re.compile(r"(?:count|gr[ae]y|bin|x)?[_ ]?(\d{1,3})(?:\.0)?", re.IGNORECASE)
 
 # What spreadsheets and statistics packages save in. Rarer code pages only add wrong guesses.
-_ENCODINGS = [
-    "utf_8",
-    "utf_16",
-    "utf_16_le",
-    "utf_32",
-    "cp1252",
-    "cp1250",
-    "cp1251",
-    "gb18030",
-    "cp932",
-    "cp949",
-]
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949"),
+)
+_DETECTED_BYTES = 32 * 1024**2
 _GZIP = b"\x1f\x8b"
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _EMPTY = (
     "",
     "#N/A",
@@ -68,9 +60,13 @@ def read_table(path: Path, *, name: str | None = None) -> Table:
     path = Path(path)
     name = name or path.name
     data = _read_bytes(path, name)
+    if not data:
+        raise InputError(f"{name} is empty.")
     try:
-        return _read_workbook(data, name) if data.startswith(_WORKBOOKS) else _read_text(data, name)
-    except (csv.Error, CalamineError) as error:
+        return _read_workbook(data, name) if data.startswith(workbooks.SIGNATURES) else _read_text(data, name)
+    except UnicodeError:
+        raise InputError(f"{name} mixes text encodings. Save it as UTF-8.") from None
+    except (csv.Error, CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{name} cannot be read as a table ({error}). Save it as CSV or xlsx.") from error
 
 
@@ -96,52 +92,45 @@ def _read_bytes(path: Path, name: str) -> bytes:
 
 
 def _read_text(data: bytes, name: str) -> Table:
-    text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
-    encoding = text.encoding if text else "utf_8"
-    if text is None or "\0" in (start := data[:_LARGE_BYTES].decode(encoding, "ignore").lstrip("\ufeff")):
-        raise InputError(f"{name} is not a table. Give a CSV, TSV or xlsx file.")
-    separator = layout.find_separator(start)
-    codec = "utf_8_sig" if encoding == "utf_8" else encoding
-    rows = layout.split_rows(io.TextIOWrapper(io.BytesIO(data), codec), separator)
+    detected = chardet.detect(data, max_bytes=_DETECTED_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    if detected is None:
+        raise InputError(f"{name} holds bytes that are not text. Save the table as CSV, TSV or xlsx.")
+    utf8 = detected.lower() in ("ascii", "utf-8", "utf-8-sig")
+    encoding = "utf-8-sig" if utf8 else detected
+    separator = layout.find_separator(data[:_LARGE_BYTES].decode(encoding, "ignore"))
+    rows = _closed_rows(io.TextIOWrapper(io.BytesIO(data), encoding), separator, name)
     first = list(islice(rows, SAMPLE_ROWS))
     header = _header(first, name)
-    notes = [] if encoding.startswith("utf") else [f"Not Unicode: read as {encoding}."]
+    sure = encoding.lower().startswith("utf")
+    notes = [] if sure else [f"Read as {encoding}. If letters look wrong, save it as UTF-8."]
     regular = None
-    if len(data) > _LARGE_BYTES and encoding == "utf_8" and separator != " ":
+    if len(data) > _LARGE_BYTES and utf8 and separator != " ":
         regular = _read_regular(data, first[header], header + 1, separator)
     cells, short = (regular, []) if regular is not None else _collect(chain(first, rows), header, name)
     return _tidy(cells, name, separator=separator, notes=notes, short_rows=short)
 
 
+def _closed_rows(text: Iterable[str], separator: str, name: str) -> Iterator[list[str]]:
+    """Split the rows, refusing one that swallows the rest because its quote is never closed."""
+    ended = False
+
+    def lines() -> Iterator[str]:
+        nonlocal ended
+        yield from text
+        ended = True
+
+    for number, row in enumerate(layout.split_rows(lines(), separator), start=1):
+        if ended:
+            raise InputError(
+                f'Row {number} of {name} opens a quote (") that is never closed. Close or remove it.'
+            )
+        yield row
+
+
 def _read_workbook(data: bytes, name: str) -> Table:
-    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    sheets = {title: workbook.get_sheet_by_name(title) for title in workbook.sheet_names}
-    sheets = {title: sheet for title, sheet in sheets.items() if sheet.height}
-    if not sheets:
-        raise InputError(f"{name} is empty.")
-
-    def rows_of(title: str, limit: int | None = None) -> list[list[str]]:
-        rows = sheets[title].to_python(skip_empty_area=False, nrows=limit)
-        return [[_cell_text(cell) for cell in row] for row in rows]
-
-    def likeness_to_data(title: str) -> tuple[bool, int]:
-        first = rows_of(title, SAMPLE_ROWS)
-        named = bool(first) and layout.has_key_name(first[layout.find_header(first)])
-        return named, sheets[title].height * sheets[title].width
-
-    chosen = max(sheets, key=likeness_to_data)
-    rows = rows_of(chosen)
+    rows, notes = workbooks.read_sheet(data, name, limit=MAX_TABLE_BYTES)
     cells, short = _collect(rows, _header(rows[:SAMPLE_ROWS], name), name)
-    notes = [f"Sheet {title!r} was not read; {chosen!r} was." for title in sheets if title != chosen]
     return _tidy(cells, name, separator=None, notes=notes, short_rows=short)
-
-
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, float):
-        return f"{cell:.0f}" if cell.is_integer() else f"{cell:.15g}"
-    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
-        return cell.date().isoformat()
-    return str(cell)
 
 
 def _header(first: Sequence[Row], name: str) -> int:
@@ -155,6 +144,9 @@ def _header(first: Sequence[Row], name: str) -> int:
 
 def _read_regular(data: bytes, header: Row, skip: int, separator: str) -> pd.DataFrame | None:
     """Read a large table on all cores, with pixel counts as integers. None if any row is irregular."""
+    quoted = b'"' in data
+    if quoted and data.count(b'"') % 2:
+        return None
     names = layout.column_names(header)
     gray = {name for name in names if GRAY_COLUMN.fullmatch(name)}
     for number in (pa.uint32(), pa.float64()) if len(gray) >= 255 else (pa.string(),):
@@ -163,7 +155,7 @@ def _read_regular(data: bytes, header: Row, skip: int, separator: str) -> pd.Dat
                 pa.BufferReader(data),
                 pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=4 * _LARGE_BYTES),
                 pyarrow.csv.ParseOptions(
-                    delimiter=separator, ignore_empty_lines=False, newlines_in_values=b'"' in data
+                    delimiter=separator, ignore_empty_lines=False, newlines_in_values=quoted
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types={name: number if name in gray else pa.string() for name in names},
@@ -221,7 +213,6 @@ def _tidy(
             if values.str.startswith('="').any():  # How exports keep Excel from dropping zeros.
                 values = values.str.replace(r'^="(.*)"$', r"\1", regex=True)
             values = values.mask(values.isin(_EMPTY))
-            _check_quotes(values, name, separator)
         if not anonymous:
             is_header &= is_header.any() and (values == title).to_numpy()
         elif values.isna().all() or (position == 1 and cells.shape[1] > 2 and _counts_rows(values)):
@@ -239,16 +230,3 @@ def _tidy(
 
 def _counts_rows(values: pd.Series) -> bool:
     return bool(values.dropna().str.fullmatch(r"0|[1-9]\d*").all())
-
-
-def _check_quotes(values: pd.Series, name: str, separator: str | None) -> None:
-    """Refuse a cell that swallowed the rows below it because its quote was never closed."""
-    if separator is None:
-        return
-    several_lines = values[values.str.contains("\n", regex=False)]
-    for row, text in several_lines.items():
-        counts = {line.count(separator) for line in text.splitlines()[1:]}
-        if len(counts) == 1 and min(counts) > 0 and row == values.index[-1]:
-            raise InputError(
-                f'Row {row} of {name} opens a quote (") that is never closed. Close or remove it.'
-            )

@@ -21,6 +21,8 @@ Roles = Mapping[str, str]
 """The role of each column that has one."""
 
 _SIDE = re.compile(r"(?<![a-z])(?:(left|os)|right|od)(?![a-z])|(?-i:(Left)|Right)(?![a-z])", re.IGNORECASE)
+_ASIDE = re.compile(r"\s*[(\[][^()]*[)\]]$")
+_ASIDE_MATTERS = re.compile(r"(?i)\bage\W(?!\W*y)|^exposure\W(?!\W*mas)|\(\d+\)$")
 
 
 @dataclass(frozen=True)
@@ -84,8 +86,10 @@ def split_side(column: str) -> tuple[str, str] | None:
 
 def _named(names: Sequence[str], columns: Sequence[str]) -> list[str]:
     """Return the columns that bear one of these names, the most trusted first."""
-    found = [column for column in columns if plain(column) in names]
-    return sorted(found, key=lambda column: names.index(plain(column)))
+    # `Sex (M/F)` is sex, but `Age (months)` is not an age in years.
+    bare = {column: column if _ASIDE_MATTERS.search(column) else _ASIDE.sub("", column) for column in columns}
+    found = [column for column in columns if plain(bare[column]) in names]
+    return sorted(found, key=lambda column: names.index(plain(bare[column])))
 
 
 def _image_columns(table: Table, free: Sequence[str], images: pd.Series | None) -> list[str]:

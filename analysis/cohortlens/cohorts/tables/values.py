@@ -24,6 +24,7 @@ _UNIT = r"(?i)\s*(kvp?|mas|kg/m(2|²|\^2))$"
 _NEGATION = re.compile(r"\b(?:non|not)[- ]?(?:hispanic|latin[oaxe]|white|black)(?:(?: or |/)latin[oaxe]\b)?")
 # A few typing slips do not make a measurement into a set of groups.
 _MOSTLY = 0.9
+_MOST_GROUPS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ def read_column(text: pd.Series, *, role: str | None = None, decimal: DecimalMar
         text = text.str.replace(_UNIT, "", regex=True)
     elif role is not None or _looks_like_ids(text):
         return Reading(merge_spellings(text))
-    numbers = parse_numbers(text, decimal)
+    numbers = parse_numbers(_without_shared_unit(text), decimal)
     return _numbers_if_mostly(text, numbers, expected=role is not None)
 
 
@@ -76,7 +77,9 @@ def merge_spellings(text: pd.Series) -> pd.Series:
 
 def race_group(spelling: str) -> str | None:
     """Suggest the group for a self-reported race: None if unknown or refused, itself if unfamiliar."""
-    text = _NEGATION.sub(" ", spelling.casefold().replace("_", " ")).strip(" ,/-")
+    text = _NEGATION.sub(" ", unicodedata.normalize("NFKC", spelling).casefold().replace("_", " ")).strip(
+        " ,/-"
+    )
     groups = [group for group, pattern in RACE_PATTERNS.items() if pattern.search(text)]
     if not text.strip(" ,/-") and plain(spelling):
         return spelling  # "Non-Hispanic" says something, but names no group.
@@ -112,6 +115,15 @@ def _looks_like_ids(text: pd.Series) -> bool:
     return bool(text.str.fullmatch(r"0\d+|\d{16,}").any())
 
 
+def _without_shared_unit(text: pd.Series) -> pd.Series:
+    """Read `1650 g` as a number where the whole column is in grams."""
+    first = next(iter(text.dropna().head(1)), "")
+    unit = re.fullmatch(r"-?[\d.,]+ ?([^\W\d][\w/]{0,5})", first)
+    if unit and text.dropna().str.endswith(unit[1]).all() and text.nunique() > FEW_VALUES:
+        return text.str.removesuffix(unit[1]).str.rstrip()
+    return text
+
+
 def _read_ages(text: pd.Series, decimal: DecimalMark) -> Reading:
     years = parse_numbers(text, decimal)
     written = text[text.notna() & years.isna()]
@@ -138,5 +150,9 @@ def _numbers_if_mostly(text: pd.Series, numbers: pd.Series, *, expected: bool) -
     share = numbers.count() / max(1, numbers.count() + len(wrong))
     measured = share >= 0.5 if expected else share >= _MOSTLY and numbers.nunique() > FEW_VALUES
     if share == 1 or measured:
+        if numbers.nunique() <= _MOST_GROUPS:  # As a group, 0.14300000000000002 is 0.143.
+            numbers = numbers.map({value: float(f"{value:.15g}") for value in numbers.unique()}).astype(
+                "float64"
+            )
         return Reading(numbers, "'" + wrong + "' is not a number")
     return Reading(merge_spellings(text))

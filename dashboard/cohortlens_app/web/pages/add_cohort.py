@@ -16,13 +16,23 @@ from cohortlens.cohorts.tables.roles import IGNORE, KEEP, RoleChoice, split_side
 from cohortlens.errors import InputError
 from cohortlens_app.catalogue.options import Query
 from cohortlens_app.catalogue.query import format_query, parse_query
+from cohortlens_app.figures.cohorts import without_flags
 from cohortlens_app.jobs.control import start
 from cohortlens_app.jobs.imports import Order, import_request, origin_of
-from cohortlens_app.web import uploads
+from cohortlens_app.web import access, uploads
 from cohortlens_app.web.controls import labelled
 from cohortlens_app.web.page import Page
 from cohortlens_app.web.pages import add_cohort_preview as shown
-from cohortlens_app.web.pages.cohort_parts import box, caution, first, go_to, heading, pressed, sheet
+from cohortlens_app.web.pages.cohort_parts import (
+    box,
+    caution,
+    first,
+    go_to,
+    heading,
+    pressed,
+    server_path,
+    sheet,
+)
 from cohortlens_app.web.parts import message
 
 Choices = dict[str, list[Any]]
@@ -97,11 +107,17 @@ def _target(query: Query) -> Cohort | None:
     return open_cohort(first(query, "to")) if first(query, "to") else None
 
 
+def _files(query: Query) -> tuple[str, list[str], list[str]]:
+    """The folder and the uploads that an address names, and the folders that links must stay within."""
+    within = [str(root) for root in access.current().roots]
+    return server_path(first(query, "folder")), list(query.get("upload", [])), within
+
+
 @lru_cache(maxsize=2)
 def _survey(visit: str) -> Survey:
     query = parse_query(visit)
     try:
-        return survey(origin_of(first(query, "folder"), list(query.get("upload", []))), into=_target(query))
+        return survey(origin_of(*_files(query)), into=_target(query))
     except OSError as error:
         raise InputError(f"These files cannot be read: {error.strerror}.") from None
 
@@ -135,14 +151,16 @@ def _order(visit: str, name: str, kind: Kind, masks: str, confirmed: bool, choic
     misfits = [report.name for report in reports if shown.is_misfit(report, seen)]
     if misfits and (len(misfits) == len(reports) or seen.found.empty):
         raise InputError(f"{misfits[0]} does not fit the images yet. Correct its columns, or switch it off.")
+    folder, uploaded, within = _files(query)
     order = Order(
         name=name,
         kind=kind,
-        folder=first(query, "folder"),
-        uploads=list(query.get("upload", [])),
+        folder=folder,
+        uploads=uploaded,
+        within=within,
         roles=choices["roles"],
         leave_out=choices["leave_out"],
-        masks=masks.strip() if kind == "fundus" else "",
+        masks=server_path(masks) if kind == "fundus" else "",
         replace=confirmed,
     )
     if cohort := _target(query):
@@ -187,21 +205,21 @@ def _register(app: Dash) -> None:
         State("add-visit", "data"),
     )
     def show_preview(kind: Kind, _roles: Any, _used: Any, choices: Choices, visit: str) -> tuple[Any, ...]:
+        control, seen = ctx.triggered_id, _survey(visit)
+        changed = choices
+        if isinstance(control, dict):
+            if len(ctx.triggered) != 1:
+                raise PreventUpdate
+            changed = _with_choice(choices, seen, control, ctx.triggered[0]["value"])
         try:
-            seen = _survey(visit)
-            if isinstance(control := ctx.triggered_id, dict):
-                if len(ctx.triggered) != 1:
-                    raise PreventUpdate
-                choices = _with_choice(choices, seen, control, ctx.triggered[0]["value"])
-            expected = _preview(visit, kind, choices)
+            expected = _preview(visit, kind, changed)
         except InputError as error:
-            return no_update, caution(str(error)), no_update, no_update
-        return (
-            shown.tables(seen, expected),
-            shown.outcome(seen, expected),
-            choices,
-            kind != "fundus" or seen.found.empty,
-        )
+            # The roles stay on the page, so that the one that caused this can be changed back.
+            a_role = isinstance(control, dict) and "column" in control
+            switches = no_update if a_role else shown.tables(seen, None, changed["leave_out"])
+            return switches, caution(without_flags(str(error))), changed, no_update
+        tables = shown.tables(seen, expected, changed["leave_out"])
+        return tables, shown.outcome(seen, expected), changed, kind != "fundus" or seen.found.empty
 
     @app.callback(
         Output("add-message", "children"),

@@ -20,6 +20,7 @@ from cohortlens_app.web.pages.cohort_parts import (
     box,
     caution,
     cohort_address,
+    findings_link,
     first,
     go_to,
     pressed,
@@ -73,7 +74,7 @@ def _actions(order: Order, state: jobs.State) -> list[Component]:
     if state.phase == "done":
         cohort = open_cohort(state.message)
         ledger = dcc.Link("See the ledger", href=cohort_address(cohort, "ledger"), className="button large")
-        return [study_link(cohort, large=True), ledger]
+        return [findings_link(cohort, "large"), study_link(cohort, "large"), ledger]
     files = {
         "to": [order.name] * order.extend,
         "folder": [order.folder] * bool(order.folder),

@@ -34,7 +34,7 @@ def frame(seen: Survey, cohort: Cohort | None) -> list[Component | None]:
         disabled=cohort is not None,
     )
     kinds = {seen.kind: KIND_TITLES[seen.kind]} if cohort or seen.measured else KIND_TITLES
-    kind = dcc.RadioItems(kinds, seen.kind, id="add-kind", className="segments", inline=True)
+    kind = dbc.RadioItems(kinds, seen.kind, id="add-kind", className="segments")
     only_tables = cohort is not None and seen.found.empty
     switch = dbc.Switch(
         "add-replace", value=False, label="Replace all earlier tables" if only_tables else "Replace"
@@ -51,6 +51,7 @@ def frame(seen: Survey, cohort: Cohort | None) -> list[Component | None]:
         box(
             html.Div(pictures, className="samples") if pictures else None,
             caution("None of the sampled files could be read.") if len(seen.found) and not pictures else None,
+            *(caution(f"Left out: {reason}") for reason in seen.unreadable_tables.values()),
             html.Div(id="add-outcome"),
             html.Div(form, className="toolbar import-form"),
             html.Details(
@@ -62,7 +63,7 @@ def frame(seen: Survey, cohort: Cohort | None) -> list[Component | None]:
             html.Div(id="add-message", className="only-if-filled"),
         ),
         html.Div(id="add-tables", className="stack only-if-filled"),
-        dcc.Store("add-choices", data={"roles": [], "leave_out": []}),
+        dcc.Store("add-choices", data={"roles": [], "leave_out": list(seen.unreadable_tables)}),
     ]
 
 
@@ -90,7 +91,7 @@ def outcome(seen: Survey, expected: Preview) -> list[Component]:
         f"Unreadable, and so missing: {counted(kinds.get(ledger.VALUE, 0), 'value')}.": kinds.get(
             ledger.VALUE
         ),
-        f"Passed over: {counted(len(seen.passed_over), 'other file')}.": seen.passed_over,
+        f"Passed over: {counted(seen.passed_over, 'other file')}.": seen.passed_over,
     }
     return [
         html.P(sentence),
@@ -103,23 +104,21 @@ def is_misfit(report: TableReport, seen: Survey) -> bool:
     return bool(report.problem) and not (seen.sampled_headers and report.key in ("patient", "study"))
 
 
-def tables(seen: Survey, expected: Preview) -> list[Component]:
-    """One box for each table, in use or not."""
-    in_use = {report.name: (attachment, report) for attachment, report in expected.tables}
-    all_notes = expected.notes[expected.notes["kind"] == ledger.NOTE]
+def tables(seen: Survey, expected: Preview | None, leave_out: list[str]) -> list[Component]:
+    """One box for each table. Without a preview, tables can only be switched on and off."""
+    in_use = {report.name: (attachment, report) for attachment, report in expected.tables} if expected else {}
     boxes = []
     for index, table in enumerate(seen.tables):
+        used = table.name not in leave_out
         switch = dbc.Switch(
-            {"table": index},
-            value=table.name in in_use,
-            label="Use this table",
-            disabled=table is seen.measured,
+            {"table": index}, value=used, label="Use this table", disabled=table is seen.measured
         )
-        if table.name not in in_use:
+        if expected is None or not used:
             boxes.append(box(heading(html.H2(table.name), switch)))
             continue
         attachment, report = in_use[table.name]
-        notes = all_notes.loc[all_notes["source"] == table.name, "reason"]
+        notes = expected.notes[expected.notes["kind"] == ledger.NOTE]
+        notes = notes.loc[notes["source"] == table.name, "reason"]
         fit = f"{report.matched_rows:,} of {counted(report.rows, 'row')} match files"
         fit += f", by {report.key}" if report.key in ("patient", "study") else ""
         boxes.append(

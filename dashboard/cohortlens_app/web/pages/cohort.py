@@ -21,6 +21,7 @@ from cohortlens_app.web.pages import cohort_counts, cohort_edit, cohort_rows
 from cohortlens_app.web.pages.cohort_parts import (
     caution,
     cohort_address,
+    findings_link,
     first,
     heading,
     sheet,
@@ -47,7 +48,8 @@ def _layout(query: Query) -> Component:
     title = html.Div([html.H1(cohort.name), html.P(" ".join(remarks), className="lead-text")])
     moved = [
         caution(
-            f"The images are no longer in {root}. The statistics still work. Under Edit, say where the images are now."
+            f"The images are no longer in {root}. The statistics still work. "
+            "Under Edit, say where the images are now."
         )
         for root in missing_roots(cohort)
     ]
@@ -56,7 +58,7 @@ def _layout(query: Query) -> Component:
     else:
         content = cohort_rows.layout(cohort, tab) if tab else cohort_counts.layout(cohort)
     return sheet(
-        heading(title, simulated_badge(cohort), study_link(cohort, large=True)),
+        heading(title, simulated_badge(cohort), study_link(cohort, "large"), findings_link(cohort, "large")),
         *moved,
         html.Nav(links, className="tab-bar", **aria(label="About this cohort")),
         content,

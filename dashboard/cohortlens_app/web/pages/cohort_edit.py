@@ -19,9 +19,8 @@ from cohortlens.cohorts.store import Cohort, open_cohort, remove_cohort
 from cohortlens.cohorts.tables.numbers import parse_number
 from cohortlens.errors import InputError
 from cohortlens_app.figures.text import listed
-from cohortlens_app.jobs.imports import typed_path
 from cohortlens_app.web.controls import labelled
-from cohortlens_app.web.pages.cohort_parts import box, caution, go_to, heading, pressed
+from cohortlens_app.web.pages.cohort_parts import box, caution, go_to, heading, pressed, server_path
 
 _MOST_GROUPS = 200
 
@@ -189,7 +188,8 @@ def _apply(cohort: Cohort, action: str, index: int, attribute: str, fields: Fiel
         case "band":
             cuts = [parse_number(text, ".") for text in _cut_texts(fields["cuts"])]
             banded = editing.band_attribute(cohort.key, attribute, cuts, into=fields["banded"] or None)
-            return f"Added {banded.attributes[-1]}: {', '.join(banded.rows[banded.attributes[-1]].cat.categories)}."
+            added = banded.attributes[-1]
+            return f"Added {added}: {', '.join(banded.rows[added].cat.categories)}."
         case "undo":
             editing.undo_edit(cohort.key)
             return "Took back the last edit."
@@ -200,7 +200,9 @@ def _apply(cohort: Cohort, action: str, index: int, attribute: str, fields: Fiel
         case "rename":
             cohort = editing.rename_cohort(cohort.key, fields["name"])
         case _:
-            relocate(cohort.key, typed_path(fields["folder"]))
+            if not (folder := server_path(fields["folder"])):
+                raise InputError("Type the path of the folder that the images are in now.")
+            relocate(cohort.key, folder)
     go_to("/cohort", {"cohort": [cohort.name]})
     return "Done."
 

@@ -1,5 +1,7 @@
 """What the pages about cohorts share."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 from dash import ctx, dcc, html, set_props
@@ -7,13 +9,15 @@ from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
 from cohortlens.cohorts.store import Cohort, Kind
+from cohortlens.errors import InputError
 from cohortlens_app.catalogue.options import Query
 from cohortlens_app.catalogue.query import format_query
+from cohortlens_app.web import access
 
 STUDY_PAGES: dict[Kind, tuple[str, str]] = {
-    "xray": ("/xray", "X-ray page"),
-    "fundus": ("/pigment", "Pigment page"),
-    "rop": ("/transfer", "Cross-population page"),
+    "xray": ("/xray", "X-ray"),
+    "fundus": ("/pigment", "Pigment"),
+    "rop": ("/transfer", "Cross-population"),
 }
 
 
@@ -42,11 +46,24 @@ def cohort_address(cohort: Cohort, tab: str = "") -> str:
     return "/cohort" + format_query({"cohort": [cohort.name], "tab": [tab] if tab else []})
 
 
-def study_link(cohort: Cohort, *, large: bool = False) -> Component:
+def study_link(cohort: Cohort, style: str = "") -> Component:
     """The way to the page that studies this kind of cohort."""
     path, title = STUDY_PAGES[cohort.kind]
-    style = "button primary large" if large else "button"
-    return dcc.Link(title, href=path + format_query({"cohort": [cohort.name]}), className=style)
+    return dcc.Link(title, href=path + format_query({"cohort": [cohort.name]}), className=f"button {style}")
+
+
+def findings_link(cohort: Cohort, style: str = "") -> Component:
+    address = "/findings" + format_query({"cohort": [cohort.name]})
+    return dcc.Link("Findings", href=address, className=f"button primary {style}")
+
+
+def server_path(text: str) -> str:
+    """A path as it was typed, if a browser may have it read. Windows copies paths with quotes."""
+    if not (text := text.strip().strip('"')):
+        return ""
+    if "\0" in text:
+        raise InputError("That is not a path.")
+    return str(access.importable(Path(os.path.expanduser(text))).resolve())  # noqa: PTH111 (Path's raises for ~x)
 
 
 def first(query: Query, name: str) -> str:

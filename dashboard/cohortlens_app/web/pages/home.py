@@ -10,7 +10,14 @@ from dash.development.base_component import Component
 from cohortlens.cohorts.importing.unfinished import unfinished_imports
 from cohortlens.cohorts.importing.uploads import discard_upload, waiting_uploads
 from cohortlens.cohorts.relocation import missing_roots
-from cohortlens.cohorts.store import Cohort, find_cohort, folder_for, list_cohorts, remove_cohort
+from cohortlens.cohorts.store import (
+    Cohort,
+    find_cohort,
+    folder_for,
+    list_cohorts,
+    remove_cohort,
+    unreadable_cohorts,
+)
 from cohortlens.errors import InputError
 from cohortlens_app.catalogue.options import Query
 from cohortlens_app.figures.cohorts import KIND_TITLES, file_size
@@ -25,6 +32,7 @@ from cohortlens_app.web.pages.cohort_parts import (
     box,
     caution,
     cohort_address,
+    findings_link,
     heading,
     pressed,
     sheet,
@@ -37,13 +45,17 @@ _PICTURES = 3
 
 
 def _layout(query: Query) -> Component:
-    purpose = "See what a cohort's images give away about its patients, and where a model trained on them will fail."
+    purpose = "See what a cohort's images give away about its patients, and where a model will fail."
     add = dcc.Link("Add a cohort", href="/add", className="button primary large")
     return sheet(
         heading(html.Div([html.H1("Cohorts"), html.P(purpose, className="lead-text")]), add),
         html.Div(_under_way(), id="home-work", className="stack only-if-filled"),
         html.Div(_cohorts(), id="home-cohorts", className="stack"),
-        html.P("A research tool, not a medical device. Nothing leaves this computer.", className="hint"),
+        html.P(
+            "A research tool, not a medical device. "
+            "Images and tables stay on the computer that runs CohortLens.",
+            className="hint",
+        ),
         dcc.Store("home-shown", data=_revision()),
         dcc.Interval(id="home-poll", interval=1500, disabled=not _importing()),
     )
@@ -78,12 +90,12 @@ def _card(cohort: Cohort) -> Component:
     manifest = cohort.manifest
     facts = [counted(manifest.n_patients, "patient"), counted(manifest.n_images, "image")]
     facts += [f"{manifest.n_excluded:,} excluded"] * bool(manifest.n_excluded)
-    details = dcc.Link("Details", href=cohort_address(cohort), className="button")
+    details = dcc.Link("Details and editing", href=cohort_address(cohort), className="link-button")
     return box(
         _strip(cohort),
         heading(html.H2(dcc.Link(cohort.name, href=cohort_address(cohort))), simulated_badge(cohort)),
-        html.P([KIND_TITLES[cohort.kind], html.Br(), " · ".join(facts)], className="hint"),
-        html.Div([study_link(cohort), details], className="control-row"),
+        html.P([KIND_TITLES[cohort.kind], " · ", details, html.Br(), " · ".join(facts)], className="hint"),
+        html.Div([findings_link(cohort), study_link(cohort)], className="control-row"),
         className="cohort-card",
     )
 
@@ -114,6 +126,7 @@ def _under_way() -> list[Component]:
             taken.update(order.uploads if order else ())
     if (demo := job_for(demo_request()).state()) and demo.phase == "failed":
         boxes.append(caution(f"The demo could not be built. {demo.message}"))
+    boxes += map(caution, unreadable_cohorts())
     for name in sorted(set(unfinished_imports()) - names):
         text, resume = f"The import of {name} has not finished.", None
         if stopped := latest_import(name):
