@@ -18,8 +18,8 @@ def card_request(dashboard, callback, search):
 
     body = {
         "output": callback,
-        "outputs": [part("content", "children"), part("poll", "disabled"), part("shown", "data")],
-        "inputs": [{"id": "address", "property": "data", "value": search}, part("poll", "n_intervals"), []],
+        "outputs": [part("content", "children"), part("poll", "max_intervals"), part("shown", "data")],
+        "inputs": [{"id": "address", "property": "data", "value": search}, part("poll", "n_intervals", 0)],
         "state": [part("shown", "data"), {"id": "here", "property": "data", "value": search}],
         "changedPropIds": ["address.data"],
     }

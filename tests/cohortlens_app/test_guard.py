@@ -2,6 +2,7 @@ import io
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +11,7 @@ from cohortlens_app.catalogue.index import find_analysis
 from cohortlens_app.cli import main
 from cohortlens_app.web import access
 from cohortlens_app.web.app import create_app
-from cohortlens_app.web.tables import store_table, with_stored_tables
+from cohortlens_app.web.tables import store_table, tables_folder, with_table_paths
 
 
 @pytest.fixture(scope="module")
@@ -77,8 +78,10 @@ def test_a_url_can_name_uploaded_tables_only(tmp_path):
         "a_b-2.csv",
         "a_b.csv",
     ]
-    with pytest.raises(InputError, match="not on this server"):
-        with_stored_tables(find_analysis("audit"), {"predictions": [str(tmp_path / "secret.csv")]})
+    query = with_table_paths(
+        find_analysis("audit"), {"predictions": [str(tmp_path / "secret.csv"), "../../secret.csv"]}
+    )
+    assert {Path(path).parent for path in query["predictions"]} == {tables_folder()}
 
 
 def test_the_web_process_stays_light_and_starts_nothing(data_folder):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortlens.cohorts.grouping import MOST_GROUPS, as_groups, drop_empty, format_number
+from cohortlens.cohorts.grouping import MOST_GROUPS, as_groups, drop_empty, format_number, is_continuous
 from cohortlens.cohorts.scales import open_scale
 from cohortlens.cohorts.scoring import score_eyes
 from cohortlens.cohorts.selection import Selection
@@ -34,6 +34,11 @@ class Pool:
             # Values that only excluded images have are no groups.
             self._groups[attribute, cuts] = groups if attribute == "cohort" else drop_empty(groups)
         return self._groups[attribute, cuts]
+
+    @cached_property
+    def continuous(self) -> frozenset[str]:
+        """The attributes that are measurements rather than groups."""
+        return frozenset(name for name in self.attributes if is_continuous(self.rows[name]))
 
     @cached_property
     def comparable(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortlens.cohorts.grouping import MOST_GROUPS, drop_empty, is_continuous
+from cohortlens.cohorts.grouping import MOST_GROUPS, drop_empty
 from cohortlens.cohorts.pool import Pool, open_pool
 from cohortlens.cohorts.selection import ANY, MISSING, Selection, parse_range
 from cohortlens.cohorts.store import Cohort
@@ -54,8 +54,13 @@ class Sample:
         return self.pool.rows.take(self.pool_positions).reset_index(drop=True)
 
     @cached_property
+    def people(self) -> pd.Series:
+        """For each image, the number of its patient."""
+        return pd.Series(self._column("person"))
+
+    @cached_property
     def n_patients(self) -> int:
-        return len(pd.unique(self._column("person")))
+        return int(np.count_nonzero(np.bincount(self.people.to_numpy(np.intp))))
 
     @cached_property
     def units(self) -> NDArray[np.intp]:
@@ -89,7 +94,9 @@ class Sample:
     def first_of_each_patient(self, among: NDArray[np.bool_] | None = None) -> NDArray[np.intp]:
         """Positions of each unit's first image by name, optionally `among` some images only."""
         positions = np.arange(len(self)) if among is None else np.flatnonzero(among)
-        return np.asarray(positions[~pd.Series(self.units[positions]).duplicated().to_numpy()])
+        first = np.full(len(self.pool.rows), len(self))
+        np.minimum.at(first, self.units[positions], positions)
+        return np.asarray(positions[first[self.units[positions]] == positions])
 
     def locate(self, position: int) -> tuple[Cohort, int]:
         """The cohort that holds an image, and the image's row in it."""
@@ -184,7 +191,7 @@ def _matches(pool: Pool, attribute: str, wanted: list[str]) -> NDArray[np.bool_]
             keep |= values.isna().to_numpy()
         elif isinstance(values.dtype, pd.CategoricalDtype):
             keep |= (values == _level(values, text)).to_numpy()
-        elif is_continuous(values) and text in pool.groups(attribute).cat.categories:
+        elif attribute in pool.continuous and text in pool.groups(attribute).cat.categories:
             keep |= (pool.groups(attribute) == text).to_numpy()
         else:
             keep |= values.between(*parse_range(text)).to_numpy()

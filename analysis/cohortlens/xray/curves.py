@@ -1,6 +1,9 @@
 """Each group's mean histogram, with its uncertainty."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +14,9 @@ from cohortlens.xray.ppi import GRAYS, percent_per_image
 
 MOST_EXAMPLES = 200
 RANGE_WIDTH = 25
-_BLOCK_ROWS = 512
+_TASK_ROWS = 8192
+_BLOCK_ROWS = 256
+"""A block this size stays in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -93,15 +98,26 @@ def share_in_range(counts: NDArray[np.uint32], low: int, high: int) -> NDArray[n
 
 
 def _moments(sample: Sample, members: NDArray[np.intp]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The mean and its variance, summed in blocks that fit the processor's cache."""
-    sums, squares, n = np.zeros(len(GRAYS)), np.zeros(len(GRAYS)), len(members)
-    for start in range(0, n, _BLOCK_ROWS):
-        percent = percent_per_image(sample.counts(members[start : start + _BLOCK_ROWS]))
-        sums += percent.sum(axis=0)
-        squares += np.einsum("ij,ij->j", percent, percent)
+    """The mean PPI of some images, and the variance of that mean."""
+    n = len(members)
+    parts = [members[start : start + _TASK_ROWS] for start in range(0, n, _TASK_ROWS)]
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        sums, squares = np.sum(list(threads.map(partial(_sums_and_squares, sample), parts)), axis=0)
     if n == 1:
         return sums, np.full(len(GRAYS), np.nan)
     return sums / n, np.maximum(squares - sums**2 / n, 0) / (n - 1) / n
+
+
+def _sums_and_squares(sample: Sample, positions: NDArray[np.intp]) -> NDArray[np.float64]:
+    """(2, 255) sums of PPI and of its square. Weighting the counts spares a pass over them."""
+    counts, totals = sample.counts(positions), np.zeros((2, 256))
+    exposed = np.arange(256).clip(max=1).astype(np.float64)
+    for start in range(0, len(counts), _BLOCK_ROWS):
+        block = counts[start : start + _BLOCK_ROWS].astype(np.float64)
+        weights = 100 / np.maximum(block @ exposed, 1)
+        totals[0] += weights @ block
+        totals[1] += weights**2 @ np.square(block, out=block)
+    return totals[:, 1:]
 
 
 def _with_interval(

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from plotly.subplots import make_subplots
 
 from cohortlens.cohorts.describe import MISSING_GROUP, OVERALL, Description
 from cohortlens.cohorts.sample import Sample
 from cohortlens.errors import NotEstimable
+from cohortlens_app import theme
 from cohortlens_app.figures.drawing import Drawing, Images
 from cohortlens_app.figures.style import group_styles, new_figure
 from cohortlens_app.figures.text import cell, counted, escape, label, listed
@@ -22,27 +22,25 @@ def draw_age_and_sex(result: Description, sample: Sample) -> Drawing:
     totals = levels.groupby(["group", "attribute"])["n_patients"].transform("sum")
     levels = levels.assign(percent=100 * levels["n_patients"] / totals)
     attributes = list(levels["attribute"].unique())
-    widths = [levels.loc[levels["attribute"] == name, "level"].nunique() + 0.5 for name in attributes]
-    grid = make_subplots(
-        cols=len(attributes), shared_yaxes=True, column_widths=widths, horizontal_spacing=0.04
-    )
-    figure = new_figure(y="% of the group's patients", height=260, grid=grid)
     bars = list(levels.groupby(["attribute", "group"], sort=False))
-    for (attribute, group), rows in bars:
-        column = attributes.index(attribute) + 1
-        figure.add_bar(
-            x=[label(level) for level in rows["level"]],
-            y=rows["percent"],
-            customdata=rows["n_patients"],
-            name=label(group),
-            legendgroup=escape(group),
-            showlegend=column == 1,
-            marker=styles[group].bar(),
-            hovertemplate=f"{escape(group)}: %{{y:.0f}}% (%{{customdata:,}} patients)<extra></extra>",
-            row=1,
-            col=column,
-        )
-        figure.update_xaxes(title_text=escape(attribute.capitalize()), type="category", row=1, col=column)
+    figure = new_figure(y="% of the group's patients", height=260).add_traces(
+        [
+            {
+                "type": "bar",
+                "x": [[escape(attribute)] * len(rows), [label(level) for level in rows["level"]]],
+                "y": rows["percent"].to_numpy(),
+                "customdata": rows["n_patients"].to_numpy(),
+                "name": label(group),
+                "legendgroup": escape(group),
+                "offsetgroup": escape(group),
+                "showlegend": attribute == attributes[0],
+                "marker": styles[group].bar(),
+                "hovertemplate": f"{escape(group)}: %{{y:.0f}}% (%{{customdata:,}} patients)<extra></extra>",
+            }
+            for (attribute, group), rows in bars
+        ]
+    )
+    figure.layout.xaxis.dividercolor = theme.GRID
 
     def opens(trace: int, point: int) -> Images:
         (attribute, group), rows = bars[trace]

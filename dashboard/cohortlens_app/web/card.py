@@ -1,12 +1,15 @@
 """One card shows any view of any analysis, and runs the job behind it."""
 
+import contextlib
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dash import ALL, MATCH, Dash, Input, Output, State, ctx, dcc, html
+from dash import ALL, MATCH, Dash, Input, Output, State, ctx, dcc, html, no_update
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
+from plotly.io.json import to_json_plotly
 
 from cohortlens.errors import InputError, NotEstimable
 from cohortlens_app.catalogue.entry import AnyView
@@ -19,8 +22,8 @@ from cohortlens_app.jobs import control as jobs
 from cohortlens_app.jobs.analyses import study_request
 from cohortlens_app.web.address import HERE
 from cohortlens_app.web.downloads import download_menu
-from cohortlens_app.web.parts import data_table, graph, job_progress, message
-from cohortlens_app.web.tables import with_stored_tables
+from cohortlens_app.web.parts import data_table, graph, job_progress, message, poll
+from cohortlens_app.web.tables import with_table_paths
 
 Body = Callable[[Study, Any, Drawing], Component]
 
@@ -42,7 +45,7 @@ class Card:
 def study_for(view: str, query: Query) -> tuple[Study, AnyView]:
     """The study behind a view, as a URL asks for it."""
     analysis, found = find_view(view)
-    return Study.from_query(analysis, with_stored_tables(analysis, query)), found
+    return Study.from_query(analysis, with_table_paths(analysis, query)), found
 
 
 def graph_id(view: str) -> dict[str, str]:
@@ -61,7 +64,7 @@ def frame(card: Card, controls: Sequence[Component]) -> Component:
                 message("Loading…"), id={"card": card.view, "part": "content"}, className="card-content"
             ),
             dcc.Store(id={"card": card.view, "part": "shown"}),
-            dcc.Interval(id={"card": card.view, "part": "poll"}, interval=700, disabled=True),
+            poll({"card": card.view, "part": "poll"}),
         ],
         id=f"view-{card.view}",
         className=f"view span-{card.width}",
@@ -104,65 +107,68 @@ def _figure_and_table(card: Card, drawing: Drawing) -> list[Component]:
     return parts
 
 
-def _while_waiting(card: Card, study: Study, action: str | None) -> tuple[list[Component], bool]:
-    """Start, follow or cancel the job for a result. Returns what to show and whether to look again."""
+def _while_waiting(card: Card, study: Study) -> list[Component]:
+    """Start the job for a result unless that is the user's to decide, and show how it stands."""
 
     def button(text: str, does: str) -> Component:
         return html.Button(text, id={"card": card.view, "action": does}, className="button")
 
     request = study_request(study)
     job = jobs.job_for(request)
-    if action == "cancel":
-        jobs.cancel(job)
-    state, question = job.state(), study.question
+    state = job.state()
     if state and state.phase == "done" and study.ready_result() is not None:
-        return [job_progress(state)], True
-    stopped = state is not None and state.phase in ("failed", "cancelled")
-    if action == "start" or not (stopped or question or (state and state.active)):
+        return [job_progress(state)]
+    if not study.question and (state is None or state.phase in ("done", "interrupted")):
         state = jobs.start(request).state()
 
     if state and state.active:
         job.watch()
         live = study.analysis.live(study.sample, study.options) if study.analysis.live else None
         waiting = html.Div([job_progress(state), button("Cancel", "cancel")], className="message")
-        return [waiting, *(_figure_and_table(card, live) if live else [])], True
+        return [waiting, *(_figure_and_table(card, live) if live else [])]
     if state and state.phase == "failed":
-        return [message(state.message, button("Try again", "start"), tone="warning")], False
-    text = question or "This was cancelled."
-    resumable = question and state and state.phase != "done"
-    # Another card of the same analysis may start the job, so this one keeps looking.
-    return [message(text, button("Resume" if resumable else "Start", "start"))], True
+        return [message(state.message, button("Try again", "start"), tone="warning")]
+    resumable = study.question and state and state.phase != "done"
+    return [
+        message(study.question or "This was cancelled.", button("Resume" if resumable else "Start", "start"))
+    ]
 
 
 def register(app: Dash, cards: Mapping[str, Card]) -> None:
     @app.callback(
         Output({"card": MATCH, "part": "content"}, "children"),
-        Output({"card": MATCH, "part": "poll"}, "disabled"),
+        Output({"card": MATCH, "part": "poll"}, "max_intervals"),
         Output({"card": MATCH, "part": "shown"}, "data"),
         Input("address", "data"),
         Input({"card": MATCH, "part": "poll"}, "n_intervals"),
-        Input({"card": MATCH, "action": ALL}, "n_clicks"),
         State({"card": MATCH, "part": "shown"}, "data"),
         HERE,
     )
-    def show(
-        _address: str, _polls: int, _clicks: list[int], shown: str | None, here: str
-    ) -> tuple[Any, bool, Any]:
+    def show(_address: str, polls: int, shown: str | None, here: str) -> tuple[Any, int, str | None]:
         card, query = cards[ctx.outputs_list[0]["id"]["card"]], parse_query(here)
         parameters = own_parameters(card.view, query)
-        clicked = ctx.triggered_id and ctx.triggered[0]["value"] and "action" in ctx.triggered_id
-        if parameters == shown and not clicked:
+        if parameters == shown:
             raise PreventUpdate
         try:
             study, view = study_for(card.view, query)
             if (result := study.ready_result()) is not None:
-                return _content(card, study, view, result, parameters), True, parameters
-            action = ctx.triggered_id["action"] if clicked else None
-            content, again = _while_waiting(card, study, action)
-            return content, not again, None
+                return _content(card, study, view, result, parameters), polls, parameters
+            # A card keeps looking even when its job has stopped, since another card may start it again.
+            waiting = _while_waiting(card, study)
+            look = hashlib.sha256(to_json_plotly(waiting).encode()).hexdigest()
+            return no_update if look == shown else waiting, polls + 1, look
         except InputError as error:
-            return (
-                message(str(error), tone="plain" if isinstance(error, NotEstimable) else "warning"),
-                True,
-                parameters,
-            )
+            tone: Any = "plain" if isinstance(error, NotEstimable) else "warning"
+            return message(str(error), tone=tone), polls, parameters
+
+    @app.callback(Input({"card": ALL, "action": ALL}, "n_clicks"), HERE, prevent_initial_call=True)
+    def act(_clicks: list[int], here: str) -> None:
+        if not ctx.triggered[0]["value"]:
+            return
+        # If the cohort has gone meanwhile, the card's next look says so.
+        with contextlib.suppress(InputError):
+            request = study_request(study_for(ctx.triggered_id["card"], parse_query(here))[0])
+            if ctx.triggered_id["action"] == "start":
+                jobs.start(request)
+            else:
+                jobs.cancel(jobs.job_for(request))

@@ -81,7 +81,8 @@ def _choice(field: Field, value: Any, sample: Sample, identity: dict[str, Any]) 
     choices = list(dict.fromkeys([*choices, *map(str, chosen)]))
     items: Any = [{"label": (option.names or {}).get(choice, choice), "value": choice} for choice in choices]
     if field.literals and not field.many and field.default is not None and len(items) <= _MOST_BUTTONS:
-        return dcc.RadioItems(items, value, id=identity, inline=True, className="segments")
+        segments: Component = dbc.RadioItems(items, value, id=identity, className="segments")
+        return segments
     return dcc.Dropdown(
         items,
         [str(item) for item in chosen] if field.many else None if value is None else str(value),

@@ -11,6 +11,7 @@ from dash.exceptions import PreventUpdate
 
 from cohortlens.cohorts.sample import Sample
 from cohortlens.errors import InputError, NotEstimable
+from cohortlens.transfer.labels import likeliest_label
 from cohortlens_app.catalogue.query import parse_query
 from cohortlens_app.figures.drawing import Drawing, Images
 from cohortlens_app.figures.pictures import data_uri, image_address
@@ -61,8 +62,8 @@ def _make_up(sample: Sample, images: Images) -> Component:
     """How the images divide among the groups of the main attributes."""
     chosen = sample.subset(np.unique(np.asarray(images.positions, np.intp)))
     lines = []
-    for name in dict.fromkeys([sample.by, *_DESCRIBED_BY]):
-        if name in sample.comparable():
+    for name in dict.fromkeys([sample.by, likeliest_label(sample), *_DESCRIBED_BY]):
+        if name and name in sample.comparable():
             shares = (chosen.groups(name).value_counts() / len(chosen)).head(4)
             lines.append(
                 f"{name}: "

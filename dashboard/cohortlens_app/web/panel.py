@@ -7,7 +7,8 @@ import pandas as pd
 from dash import Dash, Input, Output, dcc, html
 from dash.development.base_component import Component
 
-from cohortlens.cohorts.grouping import default_cuts, is_continuous
+from cohortlens.cohorts.describe import patients_by_group
+from cohortlens.cohorts.grouping import default_cuts
 from cohortlens.cohorts.sample import Sample, parse_conditions, select
 from cohortlens.cohorts.selection import ANY, MISSING, parse_range
 from cohortlens.cohorts.store import Cohort
@@ -36,15 +37,15 @@ def cohort_picker(available: list[Cohort], query: Query) -> Component:
     return labelled("Cohorts", picker)
 
 
-def selection_controls(sample: Sample, query: Query) -> list[Component]:
+def selection_controls(sample: Sample, query: Query, *, compares: bool) -> list[Component]:
     """Everything in the panel below the choice of cohorts."""
     choices = list(dict.fromkeys([*sample.comparable(), sample.by]))
     by = dcc.Dropdown(
         choices, sample.by, clearable=False, searchable=len(choices) > 8, id=value_id("by", sample.by)
     )
-    parts = [labelled("Compare by", by)]
-    if is_continuous(values := sample.pool.rows[sample.by]):
-        cuts = " ".join(as_texts(sample.selection.bands or default_cuts(values)))
+    parts = [labelled("Compare by", by)] if compares else []
+    if compares and sample.by in sample.pool.continuous:
+        cuts = " ".join(as_texts(sample.selection.bands or default_cuts(sample.pool.rows[sample.by])))
         bands = dcc.Input(cuts, debounce=True, id=value_id("bands", cuts))
         parts.append(labelled("Band at", bands, help="Cut points, with spaces between them."))
     parts.append(html.Div(_summary(sample), id="selection-summary", **aria(live="polite")))
@@ -73,7 +74,11 @@ def _filter(sample: Sample, attribute: str, wanted: list[str]) -> Component:
     values = sample.pool.rows[attribute]
     wanted = [text for text in wanted if text != ANY]
     ranged = all(".." in text for text in wanted) and len(wanted) <= 1
-    body = _range(values, wanted) if is_continuous(values) and ranged else _values(sample, attribute, wanted)
+    body = (
+        _range(values, wanted)
+        if attribute in sample.pool.continuous and ranged
+        else _values(sample, attribute, wanted)
+    )
     remove = html.Button(
         "×",
         id=remove_filter_id(attribute),
@@ -112,15 +117,14 @@ def _summary(sample: Sample) -> list[Component]:
     lines: list[Component] = [
         html.P(f"{counted(sample.n_patients, 'patient')}, {counted(len(sample), 'image')}")
     ]
-    groups, styles = sample.groups(), group_styles(sample)
-    patients = pd.Series(sample.units).groupby(groups, observed=True, dropna=False).nunique()
+    patients, styles = patients_by_group(sample), group_styles(sample)
     rows = [
         html.Li(
             [
                 html.Span(
                     className="dot", style={"background": styles[group].colour} if group in styles else {}
                 ),
-                html.Span(group if group in styles else "missing", className="name"),
+                html.Span(group, className="name"),
                 html.Span(f"{count:,}", title="patients"),
             ]
         )

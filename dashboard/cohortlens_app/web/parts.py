@@ -52,6 +52,14 @@ def message(text: str, *actions: Component, tone: Literal["plain", "warning"] = 
     return html.Div([html.P(text), *actions], className=f"message {tone}", role="status")
 
 
+def poll(id: str | dict[str, Any], *, times: int = 0) -> Component:
+    """A timer that ticks once more whenever its callback sets `max_intervals` to `n_intervals` + 1.
+
+    Dash drops an answer when its callback is called again, so a free-running timer would starve a slow one.
+    """
+    return dcc.Interval(id=id, interval=600, n_intervals=0, max_intervals=times)
+
+
 def job_progress(state: State) -> Component:
     """A job's stage, a bar, and the time left."""
     text = "Waiting for other work to finish" if state.phase == "queued" else state.stage or "Starting"

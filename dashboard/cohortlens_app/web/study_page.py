@@ -51,6 +51,8 @@ class StudyPage:
     tabs: tuple[Tab, ...]
     opens_on: Callable[[Sequence[Cohort]], Query] = first_cohort
     """The parameters to use when the URL names no cohort, given those of the right kinds."""
+    compares: bool = True
+    """Whether the page has a use for the attribute to compare by."""
     register: Callable[[Dash], None] | None = None
 
     def complete(self, query: Query) -> Query:
@@ -70,7 +72,7 @@ class StudyPage:
         main: list[Component | None]
         try:
             sample = select(read_selection(query))
-            panel += selection_controls(sample, query)
+            panel += selection_controls(sample, query, compares=self.compares)
             main = self._main(sample, query)
         except InputError as error:
             known = [name for name in query["cohort"] if name in {cohort.name for cohort in available}]

@@ -12,7 +12,6 @@ from flask import request
 from werkzeug.utils import secure_filename
 
 from cohortlens.cohorts.storage.parts import write_atomically
-from cohortlens.errors import InputError
 from cohortlens.paths import data_folder
 from cohortlens_app.catalogue.entry import AnyAnalysis
 from cohortlens_app.catalogue.options import Query, fields_of
@@ -31,15 +30,17 @@ def stored_tables() -> list[str]:
     return sorted(path.name for path in tables_folder().glob("[!.]*") if path.is_file())
 
 
-def with_stored_tables(analysis: AnyAnalysis, query: Query) -> Query:
+def with_table_paths(analysis: AnyAnalysis, query: Query) -> Query:
     """Turn the names in a URL into paths. A URL can name stored tables only, never another file."""
-    paths = {}
-    for field in fields_of(analysis.options):
-        if field.type is Path and field.name in query:
-            names = list(filter(None, query[field.name]))
-            if unknown := set(names) - set(stored_tables()):
-                raise InputError(f"The file {min(unknown)!r} is not on this server. Upload it again.")
-            paths[field.name] = [str(tables_folder() / name) for name in names]
+    options = [
+        field.name for field in fields_of(analysis.options) if field.type is Path and field.name in query
+    ]
+    paths = {
+        option: [
+            str(tables_folder() / (secure_filename(name) or "unnamed")) for name in query[option] if name
+        ]
+        for option in options
+    }
     return {**query, **paths}
 
 
@@ -57,14 +58,15 @@ def table_buttons(parameter: str, *, chosen: bool) -> list[Component]:
 
 def store_table(name: str, content: IO[bytes]) -> str:
     """Keep a file under its name, numbered if a different file has that name. Returns the name."""
-    stem, dot, suffixes = Path(name).name.partition(".")
-    stem, suffixes = secure_filename(stem)[:80] or "table", secure_filename(suffixes)[-20:]
+    stem, _, suffixes = Path(name).name.partition(".")
+    stem, suffixes = secure_filename(stem[:80]) or "table", secure_filename(suffixes[-20:])
+    suffixes = suffixes and f".{suffixes}"
     draft = tables_folder() / "arriving" / uuid.uuid4().hex
     write_atomically(draft, iter(lambda: content.read(2**20), b""))
-    path, number = tables_folder() / f"{stem}{dot}{suffixes}", 1
+    path, number = tables_folder() / f"{stem}{suffixes}", 1
     while path.exists() and not filecmp.cmp(path, draft, shallow=False):
         number += 1
-        path = path.with_name(f"{stem}-{number}{dot}{suffixes}")
+        path = path.with_name(f"{stem}-{number}{suffixes}")
     draft.replace(path)
     return path.name
 

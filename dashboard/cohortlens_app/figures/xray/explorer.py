@@ -145,7 +145,7 @@ def _anova_sentence(result: AnovaResult) -> str:
             f"The groups differ at {significant} of 255 gray values, most clearly at {best.low}–{best.high}, "
             f"where {best.higher} has more pixels than {best.lower} (corrected {p_value(best.p_adjusted)})."
         )
-    if result.basis.thin:
+    if result.basis.too_few:
         return "No gray value stands out, but there are too few patients to tell."
     return "No gray value differs between the groups by more than chance would give."
 

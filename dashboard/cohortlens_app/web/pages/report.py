@@ -1,7 +1,6 @@
 """The Report page: the standard report, pinned views, Table 1 and the exclusion flow."""
 
 import uuid
-from typing import Any
 
 import dash_bootstrap_components as dbc
 from dash import ALL, Dash, Input, Output, State, ctx, dcc, html
@@ -11,7 +10,6 @@ from flask import Response, send_from_directory
 
 from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.store import KINDS, find_cohort
-from cohortlens.errors import InputError
 from cohortlens_app.catalogue.index import find_view
 from cohortlens_app.catalogue.options import Query
 from cohortlens_app.catalogue.query import parse_query, read_selection, write_selection
@@ -23,9 +21,9 @@ from cohortlens_app.web.access import current_user
 from cohortlens_app.web.address import HERE
 from cohortlens_app.web.card import Card
 from cohortlens_app.web.controls import aria
-from cohortlens_app.web.parts import job_progress, message
+from cohortlens_app.web.parts import job_progress, message, poll
 from cohortlens_app.web.study_page import StudyPage, Tab
-from cohortlens_app.web.tables import with_stored_tables
+from cohortlens_app.web.tables import with_table_paths
 
 
 def _write_buttons(which: str, *, disabled: bool = False) -> Component:
@@ -103,7 +101,7 @@ def _reports(sample: Sample, query: Query) -> Component:
             html.Section(id="report-status", className="view", role="status"),
             html.Section([html.H2("Pinned views"), html.Div(_pins(), id="pins")], className="view"),
             dcc.Store("report-job", storage_type="session"),
-            dcc.Interval(id="report-poll", interval=700),
+            poll("report-poll", times=1),
         ],
         className="cards reports",
     )
@@ -114,7 +112,7 @@ def _start(which: str, suffix: str, query: Query, *, images: bool, rows: bool) -
     arguments = {
         "name": f"{uuid.uuid4().hex}.{'zip' if suffix == 'zip' else 'html'}",
         "query": write_selection(read_selection(query)),
-        "pins": [(pin.view, with_stored_tables(find_view(pin.view)[0], pin.query)) for pin in pins],
+        "pins": [(pin.view, with_table_paths(find_view(pin.view)[0], pin.query)) for pin in pins],
         "images": images,
         "rows": rows,
     }
@@ -162,30 +160,36 @@ def register(app: Dash) -> None:
         return _pins()
 
     @app.callback(
-        Output("report-status", "children"),
-        Output("report-poll", "disabled"),
         Output("report-job", "data"),
         Input({"write": ALL, "as": ALL}, "n_clicks"),
-        Input("report-poll", "n_intervals"),
         State("report-job", "data"),
         State("report-images", "value"),
         State("report-rows", "value"),
         HERE,
         prevent_initial_call=True,
     )
-    def write(
-        _clicks: Any, _polls: int, last: str | None, images: bool, rows: bool, here: str
-    ) -> tuple[Any, ...]:
-        job, button = Job(last) if last else None, ctx.triggered_id
-        if isinstance(button, dict) and ctx.triggered[0]["value"]:
-            if job:
-                jobs.cancel(job)
-            try:
-                if button["write"] != "nothing":
-                    job = _start(button["write"], button["as"], parse_query(here), images=images, rows=rows)
-            except InputError as error:
-                return message(str(error), tone="warning"), True, None
-        return (*_status(job), job.id) if job else (None, True, None)
+    def write(_clicks: list[int], last: str | None, images: bool, rows: bool, here: str) -> str | None:
+        if not ctx.triggered[0]["value"]:
+            raise PreventUpdate
+        if last:
+            jobs.cancel(Job(last))
+        which, suffix = ctx.triggered_id["write"], ctx.triggered_id["as"]
+        return (
+            None
+            if which == "nothing"
+            else _start(which, suffix, parse_query(here), images=images, rows=rows).id
+        )
+
+    @app.callback(
+        Output("report-status", "children"),
+        Output("report-poll", "max_intervals"),
+        Input("report-job", "data"),
+        Input("report-poll", "n_intervals"),
+        prevent_initial_call=True,
+    )
+    def follow(job: str | None, polls: int) -> tuple[Component | None, int]:
+        status, ended = _status(Job(job)) if job else (None, True)
+        return status, polls if ended else polls + 1
 
 
 PAGE = StudyPage(
