@@ -40,8 +40,8 @@ def _crossed(first: pd.Series, second: pd.Series) -> pd.Series:
     names = [f"{one}, {other}" for one in first.cat.categories for other in second.cat.categories]
     if len(names) > MOST_PAIRS or len(set(names)) < len(names):
         raise NotEstimable(
-            f"These two attributes make {len(names)} combinations, and at most {MOST_PAIRS} distinct ones can be "
-            "audited. Filter one of them to fewer values."
+            f"These two attributes make {len(names)} combinations, and at most {MOST_PAIRS} distinct ones "
+            "can be audited. Filter one of them to fewer values."
         )
     codes = first.cat.codes.astype(int) * len(second.cat.categories) + second.cat.codes
     return pd.Series(pd.Categorical.from_codes(codes.where(first.notna() & second.notna(), -1), names))

@@ -16,12 +16,12 @@ from cohortlens.progress import Progress, silent
 from cohortlens.stats import bootstrap
 from cohortlens.stats.bootstrap import Estimate, Interval
 from cohortlens.stats.correction import holm
-from cohortlens.stats.metrics import METRICS, Metric, confusion, threshold_for_sensitivity
+from cohortlens.stats.metrics import MEANS, METRICS, Metric, confusion, threshold_for_sensitivity
 from cohortlens.transfer.labels import Label, label_choices, read_label
 
 OVERALL = "all"
 FEWEST_PATIENTS = 5
-"""A gap is tested only between groups with this many patients of each class that the metric uses."""
+"""A gap is tested only where the metric rests on this many patients in both groups."""
 FALLBACK_SENSITIVITY = 0.8
 _NO_INTERVAL = Interval(math.nan, math.nan, math.nan)
 
@@ -74,7 +74,7 @@ class _Judge:
             self.truth, self.scores, self.resamples, rows=rows, threshold=self.threshold, widen=self.widen
         )
         if not _are_probabilities(self.scores):
-            found["calibration"] = found["brier"] = Estimate(_NO_INTERVAL, found["brier"].draws * math.nan)
+            found |= {name: Estimate(_NO_INTERVAL, found[name].draws * math.nan, 0) for name in MEANS}
         return found
 
 
@@ -109,8 +109,8 @@ def audit(
     truth, units = label.truth[positions], sample.units[positions]
     if truth.all() or not truth.any():
         raise NotEstimable(
-            f"Of the {len(truth):,} selected images with a score and a label, {truth.sum():,} are positive for "
-            f"{label.title}. An audit needs both classes: check the label and the filters."
+            f"Of the {len(truth):,} selected images with a score and a label, {truth.sum():,} are positive "
+            f"for {label.title}. An audit needs both classes: check the label and the filters."
         )
 
     draws = bootstrap.resample_patients(units, resamples=resamples, seed=seed)
@@ -239,15 +239,13 @@ def _records(
                 if group == reference
                 else bootstrap.group_gap(estimates[group][metric], estimates[reference][metric])
             )
-            testable = all(_enough(metric, *sizes[side][1:]) for side in (group, reference))
+            testable = all(estimates[side][metric].patients >= FEWEST_PATIENTS for side in (group, reference))
             record |= gap.columns(f"{metric}_gap") | {
                 f"{metric}_p_adjusted": _p_value(gap) if testable else math.nan
             }
         for other in judges[1:]:
             for metric, second in other.estimate(rows).items():
                 difference = bootstrap.paired_difference(estimates[group][metric], second, widen=judge.widen)
-                if not _enough(metric, positive, negative):
-                    difference = Interval(difference.value, math.nan, math.nan)
                 record |= difference.columns(f"{metric}_versus")
         records.append(record | {"reason": _reason(patients, positive, negative)})
     return records
@@ -256,16 +254,6 @@ def _records(
 def _patients(truth: NDArray[np.bool_], units: NDArray[np.intp]) -> tuple[int, int, int]:
     """Patients in all, with a positive image, and with a negative image."""
     return len(pd.unique(units)), len(pd.unique(units[truth])), len(pd.unique(units[~truth]))
-
-
-def _enough(metric: Metric, positive: int, negative: int) -> bool:
-    needed = {
-        "sensitivity": positive,
-        "underdiagnosis": positive,
-        "specificity": negative,
-        "prevalence": positive + negative,
-    }
-    return needed.get(metric, min(positive, negative)) >= FEWEST_PATIENTS
 
 
 def _reason(patients: int, positive: int, negative: int) -> str:
@@ -297,7 +285,8 @@ def _notes(
         notes.append(f"Images left out: {'; '.join(missing)}.")
     if not _are_probabilities(judge.scores):
         notes.append(
-            "The scores do not lie between 0 and 1, so calibration is not reported and 0.5 is no default threshold."
+            "The scores do not lie between 0 and 1, so calibration is not reported and 0.5 is no default "
+            "threshold."
         )
     if table["auroc_high"].iat[0] < 0.5:
         notes.append(

@@ -3,7 +3,7 @@
 import math
 
 from cohortlens.stats.bootstrap import Z_95, Interval
-from cohortlens.stats.metrics import Metric
+from cohortlens.stats.metrics import MEANS, Metric
 
 
 def patients_needed(metric: Metric, interval: Interval, patients: int, *, margin: float) -> float:
@@ -16,7 +16,7 @@ def patients_needed(metric: Metric, interval: Interval, patients: int, *, margin
         return math.nan
     if (high - low) / 2 <= margin:
         return patients
-    if metric in ("calibration", "brier"):
+    if metric in MEANS:
         return math.ceil(patients * ((high - low) / 2 / margin) ** 2)
     # Wilson's limits give back the sample size they stand for: their product is value² / (1 + z² / size).
     size = Z_95**2 / ((value**2 + (1 - value) ** 2) / (low * high + (1 - low) * (1 - high)) - 1)

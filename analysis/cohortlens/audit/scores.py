@@ -67,11 +67,12 @@ def read_scores(sample: Sample, path: Path) -> Scores:
     roles = assign_roles(table, images)
     if len(image_columns := columns_for(roles, "image")) != 1:
         raise InputError(
-            f"{table.name} needs one column of image names, and one row for each image. Its columns are {table.column_list()}."
+            f"{table.name} needs one column of image names, and one row for each image. Its columns are "
+            f"{table.column_list()}."
         )
     names = table.cells[image_columns[0]]
     columns = _score_columns(table, sample, [column for column in table.columns if column not in roles])
-    wide = _spread(table, pd.DataFrame({column: table.numbers(column) for column in columns}))
+    wide = _spread(table, names, pd.DataFrame({column: table.numbers(column) for column in columns}))
     cohort_column = table.find("cohort")
     scores = _align(sample, table.name, names, table.cells[cohort_column] if cohort_column else None, wide)
     labels = {
@@ -92,7 +93,11 @@ def scores_of_run(sample: Sample, run: Run) -> Scores:
         long["train"].unique()
     ].reset_index()
     scores = _align(
-        sample, f"run {run.id}", wide["image"], wide["cohort"], wide.drop(columns=["cohort", "image"])
+        sample,
+        f"run {run.id}",
+        wide["image"],
+        wide["cohort"].replace({cohort.key: cohort.name for cohort in sample.cohorts}),
+        wide.drop(columns=["cohort", "image"]),
     )
     label = read_label(
         sample, run.label, positive=run.positive, blank_is_negative=run.blank_is_negative, either_way=True
@@ -151,14 +156,14 @@ def _score_columns(table: Table, sample: Sample, free: list[str]) -> list[str]:
     return sorted(ranks, key=ranks.__getitem__)
 
 
-def _spread(table: Table, scores: pd.DataFrame) -> pd.DataFrame:
+def _spread(table: Table, names: pd.Series, scores: pd.DataFrame) -> pd.DataFrame:
     """Give each model or label of a long table a column of its own."""
     keys = [
         column
         for column in map(table.find, ("model", "label", "finding"))
         if column
         and column not in scores
-        and (column == table.find("model") or _names_labels(table.cells[column]))
+        and (column == table.find("model") or _varies_within_images(table.cells[column], names))
     ]
     if not keys:
         return scores
@@ -174,10 +179,9 @@ def _spread(table: Table, scores: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({name: scores.iloc[:, 0].where(key == name) for name in key.unique()})
 
 
-def _names_labels(values: pd.Series) -> bool:
-    """Whether a column says which label a row scores, as every image then has a row for each."""
-    sizes = values.value_counts()
-    return len(sizes) > 1 and sizes.nunique() == 1 and bool(parse_numbers(values).isna().all())
+def _varies_within_images(values: pd.Series, names: pd.Series) -> bool:
+    """Tells a column that says which label a row scores from one that holds each image's true label."""
+    return bool(parse_numbers(values).isna().all() and (values.groupby(names).nunique() > 1).any())
 
 
 def _match(sample: Sample, names: pd.Series, cohorts: pd.Series | None) -> NDArray[np.intp]:
@@ -202,7 +206,8 @@ def _align(
         problem = "fits several images" if (found == AMBIGUOUS).any() else "matches no image"
         raise InputError(
             f"Every name in {source} {problem} of {', '.join(cohort.name for cohort in sample.cohorts)} "
-            f"(first name: {next(iter(names), '')!r}). Choose the cohort that was scored, and give names with their folders."
+            f"(first name: {next(iter(names), '')!r}). Choose the cohort that was scored, and give names "
+            "with their folders."
         )
     starts = np.cumsum([0, *(len(cohort.rows) for cohort in sample.cohorts)])
     position_of = np.full(starts[-1], -1)

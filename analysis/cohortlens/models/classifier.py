@@ -1,6 +1,6 @@
 """A pretrained backbone with one output, on gray images."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import cast
 
@@ -17,6 +17,7 @@ from cohortlens.errors import InputError
 from cohortlens.models.device import choose_device
 from cohortlens.models.recipe import BACKBONE_TITLES, TIMM_NAMES, Backbone
 from cohortlens.models.weights import weights_file
+from cohortlens.stats.batches import in_batches
 
 Images = NDArray[np.uint8]
 """(images, height, width) gray values."""
@@ -86,11 +87,17 @@ def load_classifier(backbone: Backbone, path: Path) -> Classifier:
     return model
 
 
-def _batches(images: Images, rows: NDArray[np.intp] | None = None) -> Iterator[Tensor]:
-    rows = np.arange(len(images)) if rows is None else rows
+def _apply(
+    function: Callable[[Tensor], Tensor], images: Images, rows: NDArray[np.intp] | None = None
+) -> Tensor:
+    """`function` of all images or those at `rows`, batch by batch."""
+    chosen = np.arange(len(images)) if rows is None else rows
     size = 8 if choose_device().type == "cpu" else 64  # small batches stay in a CPU's cache
-    for start in range(0, len(rows), size):
-        yield torch.from_numpy(images[rows[start : start + size]])
+    return torch.cat(
+        list(
+            in_batches(lambda part: function(torch.from_numpy(images[chosen[part]])), len(chosen), size=size)
+        )
+    )
 
 
 @torch.inference_mode()
@@ -98,13 +105,13 @@ def extract_features(
     model: Classifier, images: Images, rows: NDArray[np.intp] | None = None
 ) -> NDArray[np.float32]:
     """Pooled features, (images, features), of all images or those at `rows`."""
-    return torch.cat([model.pool(model.maps(batch)).cpu() for batch in _batches(images, rows)]).numpy()
+    return _apply(lambda batch: model.pool(model.maps(batch)).cpu(), images, rows).numpy()
 
 
 @torch.inference_mode()
 def predict(model: Classifier, images: Images, rows: NDArray[np.intp] | None = None) -> NDArray[np.float64]:
     """Scores between 0 and 1 for all images or those at `rows`."""
-    return torch.cat([model(batch).cpu() for batch in _batches(images, rows)]).double().sigmoid().numpy()
+    return _apply(model, images, rows).cpu().double().sigmoid().numpy()
 
 
 def activation_maps(
@@ -116,7 +123,7 @@ def activation_maps(
     map. `heads` (images, features) gives each image a linear head of its own in place of the model's.
     """
     with torch.no_grad():
-        maps = torch.cat([model.maps(batch) for batch in _batches(images)])
+        maps = _apply(model.maps, images)
     maps.requires_grad_()
     weights = model.head.weight.detach() if heads is None else torch.from_numpy(heads).to(maps.device)
     (gradient,) = torch.autograd.grad((model.pool(maps) * weights).sum(), maps)

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from torch import Tensor, nn
 
 from cohortlens.errors import NotEstimable
 from cohortlens.models.device import mixed_precision
+from cohortlens.stats.batches import halving
 
 Batch = tuple[Tensor, Tensor]
 Loss = Callable[[Tensor, Tensor], Tensor]
@@ -103,18 +105,32 @@ def _run_epoch(
     """Mean loss per example over the batches, learning from them if given an optimizer."""
     device = next(model.parameters()).device
     model.train(optimizer is not None)
-    total, seen = torch.zeros((), device=device), 0
-    with torch.set_grad_enabled(optimizer is not None):
-        for inputs, targets in batches:
+
+    def summed_loss(batch: Batch, size: int) -> Tensor:
+        """Leaves the whole batch's gradient behind, though it goes through in parts of at most `size`."""
+        model.zero_grad()
+        summed = torch.zeros((), device=device)
+        for inputs, targets in zip(
+            *(half.tensor_split(math.ceil(len(half) / size)) for half in batch), strict=True
+        ):
             with mixed_precision(device, enabled=bfloat16):
                 outputs = model(inputs.to(device))
-            value = loss(outputs.float(), targets.to(device))
+            part = loss(outputs.float(), targets.to(device)) * len(inputs)
             if optimizer is not None:
-                optimizer.zero_grad()
-                torch.autograd.backward(value)
+                torch.autograd.backward(part / len(batch[0]))
+            summed += part.detach()
+        return summed
+
+    total, seen, fits = torch.zeros((), device=device), 0, math.inf
+    with torch.set_grad_enabled(optimizer is not None):
+        for batch in batches:
+            tried = int(min(fits, len(batch[0])))
+            summed, size = halving(partial(summed_loss, batch), tried)
+            fits = size if size < tried else fits
+            if optimizer is not None:
                 optimizer.step()
-            total += value.detach() * len(inputs)
-            seen += len(inputs)
+            total += summed
+            seen += len(batch[0])
     if not total.isfinite():
         raise NotEstimable("Training diverged: the loss is no longer a number. Lower the learning rate.")
     return float(total) / seen
@@ -136,9 +152,11 @@ def _save(
     tensors |= {f"best/{name}": value for name, value in best.items()}
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": value for name, value in state.items() if value is not None}
-    partial = path.with_suffix(".partial")
-    save_file(_copy(tensors), partial, metadata={"history": json.dumps([asdict(epoch) for epoch in history])})
-    partial.replace(path)
+    unfinished = path.with_suffix(".partial")
+    save_file(
+        _copy(tensors), unfinished, metadata={"history": json.dumps([asdict(epoch) for epoch in history])}
+    )
+    unfinished.replace(path)
 
 
 def _restore(

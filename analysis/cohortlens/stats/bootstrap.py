@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cohortlens.stats.metrics import METRICS, Metric, point_metrics, weighted_metrics
+from cohortlens.stats.metrics import MEANS, METRICS, Metric, point_metrics, weighted_metrics
 
 RESAMPLES = 1000
 Z_95 = 1.959963984540054
 # Cross-fitted scores share their training data, which resampling the test images does not see.
 # Under shuffled labels that doubles the variance of an AUROC.
 CROSS_FIT_WIDENING = math.sqrt(2)
+FEWEST_PAIRED = 10
+"""With fewer patients behind a metric, two models often agree or differ in every resample by chance."""
 _BLOCK = 200_000  # weights handled at once: few enough to stay in the processor's cache
 
 
@@ -39,10 +41,11 @@ class Resamples:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A metric's interval together with its value in each resample."""
+    """A metric's interval, its value in each resample, and how many patients it rests on."""
 
     interval: Interval
     draws: NDArray[np.float64]
+    patients: int
 
 
 def resample_patients(patients: ArrayLike, *, resamples: int = RESAMPLES, seed: int = 0) -> Resamples:
@@ -84,18 +87,18 @@ def bootstrap_metrics(
     estimates = {}
     for name in METRICS:
         draws = np.concatenate([block[name] for block in blocks])
-        if name in behind:
+        if name not in MEANS:
             interval = _share_interval(points[name], draws, patients=behind[name], widen=widen)
         else:
             interval = percentile_interval(points[name], draws, widen=widen)
-        estimates[name] = Estimate(interval, draws)
+        estimates[name] = Estimate(interval, draws, behind[name])
     return estimates
 
 
 def _patients_behind(
     truth: NDArray[np.bool_], called: NDArray[np.bool_], patients: NDArray[np.intp]
 ) -> dict[Metric, int]:
-    """How many patients each metric that is a share rests on."""
+    """How many patients each metric rests on."""
     positive, negative, flagged, everyone = (
         int(np.count_nonzero(np.bincount(part)))
         for part in (patients[truth], patients[~truth], patients[called], patients)
@@ -107,6 +110,8 @@ def _patients_behind(
         "underdiagnosis": positive,
         "specificity": negative,
         "ppv": flagged,
+        "calibration": everyone,
+        "brier": everyone,
         "prevalence": everyone,
     }
 
@@ -143,10 +148,11 @@ def percentile_interval(value: float, draws: NDArray[np.float64], *, widen: floa
 
 
 def paired_difference(first: Estimate, second: Estimate, *, widen: float = 1.0) -> Interval:
-    """`first` minus `second`, for two models scored on the same images and resamples."""
-    return percentile_interval(
-        first.interval.value - second.interval.value, first.draws - second.draws, widen=widen
-    )
+    """`first` minus `second`, for two models on the same images and resamples; no limits if too few."""
+    difference = first.interval.value - second.interval.value
+    if min(first.patients, second.patients) < FEWEST_PAIRED:
+        return Interval(difference, math.nan, math.nan)
+    return percentile_interval(difference, first.draws - second.draws, widen=widen)
 
 
 def group_gap(first: Estimate, second: Estimate) -> Interval:

@@ -18,6 +18,8 @@ Metric = Literal[
     "prevalence",
 ]
 METRICS: tuple[Metric, ...] = get_args(Metric)
+MEANS: tuple[Metric, ...] = ("calibration", "brier")
+"""The metrics that average the scores themselves. All others are shares, and need no probabilities."""
 METRIC_NAMES: dict[Metric, str] = {
     "auroc": "AUROC",
     "auprc": "AUPRC",

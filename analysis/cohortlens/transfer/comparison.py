@@ -11,7 +11,7 @@ from cohortlens.transfer.runs import Run
 
 @dataclass(frozen=True)
 class RunComparison:
-    """`cells` has a row for each finished run and cell: run, train, test, n, and each metric with its limits."""
+    """`cells` has a row for each finished run and cell: run, train, test, n and the metrics."""
 
     runs: tuple[Run, ...]
     cells: pd.DataFrame

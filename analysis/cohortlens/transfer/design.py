@@ -135,12 +135,15 @@ def _obstacle(name: str, label: str, truth: NDArray[np.bool_], units: NDArray[np
     if not len(truth):
         return f"No image of {name} is labelled for {label}, so no model is trained or tested on it."
     if not positive or not negative:
-        return f"All images of {name} are {'positive' if positive else 'negative'} for {label}, so no model can be trained on it."
+        return (
+            f"All images of {name} are {'positive' if positive else 'negative'} for {label}, so no model "
+            "can be trained on it."
+        )
     if min(positive, negative) < needed:
         purpose = "five folds" if needed == FOLDS else "a 10% test set and five folds"
         return (
-            f"{name} has {positive:,} positive and {negative:,} negative patients: too few to train on, since "
-            f"{purpose} need {needed} of each."
+            f"{name} has {positive:,} positive and {negative:,} negative patients: too few to train on, "
+            f"since {purpose} need {needed} of each."
         )
     return ""
 

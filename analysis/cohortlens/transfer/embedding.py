@@ -45,7 +45,7 @@ def embedding(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Embedding:
-    """Embed the frozen features of `recipe`'s backbone, or the pooled ones of a `trained` run's combined model."""
+    """Embed the features of `recipe`'s frozen backbone, or of a `trained` run's combined model."""
     if not len(sample):
         raise NotEstimable("No image passes these filters. Widen or remove one of them.")
     if trained and trained.run:

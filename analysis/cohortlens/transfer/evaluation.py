@@ -52,7 +52,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class TransferResult:
-    """`more_data` holds, by population, the combined model minus the one of the same size as the home model."""
+    """`more_data` holds, by population, the full combined model minus the same-size one."""
 
     predictions: Predictions
     threshold: float
@@ -61,7 +61,7 @@ class TransferResult:
     more_data: dict[str, dict[Metric, Interval]]
 
     def cell(self, train: str | None = None, test: str | None = None) -> Cell:
-        """The named cell. What is left unnamed is chosen to show the largest loss of sensitivity plus specificity."""
+        """The named cell or, of those that fit, the one that loses most sensitivity plus specificity."""
         fitting = [cell for cell in self.cells if train in (None, cell.train) and test in (None, cell.test)]
         if not fitting:
             design = self.predictions.design
@@ -158,7 +158,9 @@ def evaluate(
                     counts=confusion(truth, scores, threshold=threshold),
                     metrics={name: estimate.interval for name, estimate in estimates[train].items()},
                     difference=difference,
-                    loss=diagnose(difference) if away and compared else None,
+                    loss=diagnose(difference, estimates[train]["auroc"].patients)
+                    if away and compared
+                    else None,
                     reset=reset_threshold(truth, scores, units, patients=local_patients, seed=seed)
                     if away
                     else None,
@@ -171,7 +173,7 @@ def evaluate(
 
 
 def _examinations(sample: Sample, attribute: str | None) -> NDArray[np.intp]:
-    """Number what is scored: images, whole patients, or a patient's images that share a value of `attribute`."""
+    """Number what is scored: images, patients, or a patient's images with one value of `attribute`."""
     alone = np.arange(len(sample))
     if attribute is None:
         return alone
@@ -188,15 +190,20 @@ def _differences(
     return {name: paired_difference(first[name], second[name], widen=widen) for name in METRICS}
 
 
-def diagnose(difference: dict[Metric, Interval]) -> Loss:
+def diagnose(difference: dict[Metric, Interval], patients: int) -> Loss:
     """Name the kind of loss from a model's paired differences to the home-trained one.
 
     If AUROC falls, the model orders the images worse, and no threshold can mend that. If it does not while
-    sensitivity or specificity does, the scores have shifted against the threshold.
+    sensitivity or specificity does, the scores have shifted against the threshold. `patients` counts the
+    rarer class.
     """
     auroc, *at_threshold = difference["auroc"], difference["sensitivity"], difference["specificity"]
     if auroc.high < 0:
         return "ranking"
     if any(change.high < 0 for change in at_threshold):
         return "threshold"
-    return "none" if all(change.low > -NOTABLE_LOSS for change in (auroc, *at_threshold)) else "unclear"
+    # Even where two models agree on every patient, they may differ on up to 3 / patients of new ones.
+    ruled_out = 3 / patients <= NOTABLE_LOSS and all(
+        change.low > -NOTABLE_LOSS for change in (auroc, *at_threshold)
+    )
+    return "none" if ruled_out else "unclear"

@@ -1,9 +1,10 @@
 """Frozen backbone features, extracted once for each image content and kept in the cache."""
 
 import sqlite3
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import closing
-from functools import cache
-from typing import TYPE_CHECKING
+from functools import cache, partial
 
 import numpy as np
 from filelock import FileLock
@@ -11,14 +12,11 @@ from numpy.typing import NDArray
 
 from cohortlens.cohorts.pixels import require_images
 from cohortlens.cohorts.sample import Sample
-from cohortlens.models.recipe import BACKBONE_TITLES, Backbone
+from cohortlens.models.recipe import Backbone
 from cohortlens.models.weights import weights_id
 from cohortlens.paths import cache_folder
 from cohortlens.progress import Progress, silent
 from cohortlens.transfer.preprocessing import network_inputs
-
-if TYPE_CHECKING:
-    from cohortlens.models.classifier import Classifier
 
 FORMAT = 1
 """Raise this when preprocessing changes, so that features from before are not used."""
@@ -52,33 +50,37 @@ def frozen_features(
     path.parent.mkdir(parents=True, exist_ok=True)
 
     @cache
-    def extractor() -> "Classifier":
-        from cohortlens.models.classifier import pretrained
+    def extractor() -> Callable[[NDArray[np.uint8]], NDArray[np.float32]]:
+        from cohortlens.models.classifier import extract_features, pretrained
 
-        progress(f"Loading {BACKBONE_TITLES[backbone]}", 0, 1)
-        return pretrained(backbone, weights)
+        return partial(extract_features, pretrained(backbone, weights))
 
-    found: dict[str, bytes] = {}
-    for start in range(0, len(keys), _CHUNK):
-        chunk = dict(
-            zip(keys[start : start + _CHUNK], positions[start : start + _CHUNK].tolist(), strict=True)
-        )
-        # Jobs that want the same images take turns, and each finds what the other has just stored.
-        with FileLock(path.with_suffix(".lock")), closing(sqlite3.connect(path)) as store, store:
-            store.execute("CREATE TABLE IF NOT EXISTS features (key TEXT PRIMARY KEY, vector BLOB)")
-            marks = ",".join("?" * len(chunk))
-            found.update(
-                store.execute(f"SELECT key, vector FROM features WHERE key IN ({marks})", list(chunk))
-            )
-            if missing := [key for key in chunk if key not in found]:
-                from cohortlens.models.classifier import extract_features
-
-                vectors = extract_features(
-                    extractor(), network_inputs(sample, [chunk[key] for key in missing])
-                )
-                found.update(zip(missing, (vector.tobytes() for vector in vectors), strict=True))
-                store.executemany(
-                    "INSERT INTO features VALUES (?, ?)", ((key, found[key]) for key in missing)
-                )
-        progress("Extracting image features", min(start + _CHUNK, len(keys)), len(keys))
+    position_of = dict(zip(keys, positions.tolist(), strict=True))
+    with closing(sqlite3.connect(path, timeout=60)) as store:
+        store.execute("CREATE TABLE IF NOT EXISTS features (key TEXT PRIMARY KEY, vector BLOB)")
+        found = _look_up(store, list(position_of))
+        missing = [key for key in position_of if key not in found]
+        for done, chunk in _chunks(missing):
+            progress("Extracting image features", done, len(missing))
+            # Jobs that want the same images take turns, and each finds what the other has just stored.
+            with FileLock(cache_folder() / "locks" / f"features-{zlib.crc32(chunk[0].encode()) % 256}"):
+                found |= _look_up(store, chunk)
+                if wanted := [key for key in chunk if key not in found]:
+                    vectors = extractor()(network_inputs(sample, [position_of[key] for key in wanted]))
+                    new = {key: vector.tobytes() for key, vector in zip(wanted, vectors, strict=True)}
+                    with store:
+                        store.executemany("INSERT OR IGNORE INTO features VALUES (?, ?)", new.items())
+                    found |= new
     return np.stack([np.frombuffer(found[key], np.float32) for key in keys])
+
+
+def _chunks(keys: list[str]) -> Iterator[tuple[int, list[str]]]:
+    return ((start, keys[start : start + _CHUNK]) for start in range(0, len(keys), _CHUNK))
+
+
+def _look_up(store: sqlite3.Connection, keys: list[str]) -> dict[str, bytes]:
+    found: dict[str, bytes] = {}
+    for _, chunk in _chunks(keys):
+        marks = ",".join("?" * len(chunk))
+        found.update(store.execute(f"SELECT key, vector FROM features WHERE key IN ({marks})", chunk))
+    return found

@@ -152,7 +152,8 @@ def read_label(
         wanted, left_out = set(VISIBLE_STAGES), values.isin(["4", "5"]).to_numpy()
         positive = tuple(level for level in levels if level in wanted) or ("1",)
         if "treated" in sample.attributes:
-            left_out = left_out | read_label(sample, "treated").truth
+            treatment = _as_text(sample.values("treated")).astype("str").str.casefold()
+            left_out = left_out | (treatment.notna() & ~treatment.isin(NO | UNCERTAIN)).to_numpy()
     else:
         positive = _evident_positive(levels) or (tuple(levels[1:]) if either_way and len(levels) == 2 else ())
         if not positive:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.storage.parts import write_atomically
@@ -17,7 +18,7 @@ from cohortlens.stats.metrics import auprc
 from cohortlens.transfer.design import FOLDS, Design, Model
 from cohortlens.transfer.predictions import Predictions
 from cohortlens.transfer.preprocessing import SIDE, network_inputs
-from cohortlens.transfer.runs import SCORES, WEIGHTS, Run
+from cohortlens.transfer.runs import SCORES, TABLE, WEIGHTS, Run
 
 _CHECKPOINT = ".checkpoint"
 _INPUTS = "inputs.npy"
@@ -31,17 +32,17 @@ def train_run(sample: Sample, design: Design, run: Run, *, progress: Progress = 
     run.save()
     with run.lock():
         if not run.finished:
-            _train_all(sample, design, run, progress)
+            np.save(run.folder / SCORES, _train_all(sample, design, run, progress))
             (run.folder / _INPUTS).unlink()
-    stored = run.scores()
-    scores = np.full((len(design.rows), len(design.positions)), np.nan)
-    scores[pd.Index(design.rows).get_indexer(stored["train"]), stored["entry"]] = stored["score"]
+        scores = np.load(run.folder / SCORES)
+        # Written each time, so that it follows cohorts and groups that have been renamed.
+        write_atomically(run.folder / TABLE, [_score_table(sample, design, scores).to_parquet()])
     chosen = tuple(_best_fold(design, run, model) for model in design.models)
     return Predictions(design, run.recipe, scores, run=run.id, fits=run.fits(), chosen=chosen)
 
 
-def _train_all(sample: Sample, design: Design, run: Run, progress: Progress) -> None:
-    images, tables = _preprocess_once(sample, design, run, progress), []
+def _train_all(sample: Sample, design: Design, run: Run, progress: Progress) -> NDArray[np.float64]:
+    images = _preprocess_once(sample, design, run, progress)
     for model in design.models:
         for fold in range(FOLDS):
             if not run.fit(model.name, fold).scores:
@@ -50,22 +51,31 @@ def _train_all(sample: Sample, design: Design, run: Run, progress: Progress) -> 
         for fold in set(range(FOLDS)) - {best}:
             run.fit_file(model.name, fold, WEIGHTS).unlink(missing_ok=True)
 
+    scores = np.full((len(design.rows), len(images)), np.nan)
     for index, model in enumerate(design.models):
         progress("Testing the best folds", index, len(design.models))
         path = run.fit_file(model.name, _best_fold(design, run, model), WEIGHTS)
-        tested = np.flatnonzero(model.tested)
-        table = sample.rows[["cohort", "image"]].take(design.positions[tested]).astype(str)
-        tables.append(
-            table.assign(
-                entry=tested,
-                train=model.row,
-                test=np.array(design.populations)[design.population[tested]],
-                truth=design.truth[tested],
-                unit=design.units[tested],
-                score=predict(load_classifier(run.recipe.backbone, path), images, tested),
-            )
+        network = load_classifier(run.recipe.backbone, path)
+        scores[design.rows.index(model.row), model.tested] = predict(
+            network, images, np.flatnonzero(model.tested)
         )
-    write_atomically(run.folder / SCORES, [pd.concat(tables, ignore_index=True).to_parquet()])
+    return scores
+
+
+def _score_table(sample: Sample, design: Design, scores: NDArray[np.float64]) -> pd.DataFrame:
+    rows, entries = np.nonzero(~np.isnan(scores))
+    images = sample.rows.take(design.positions[entries])
+    return pd.DataFrame(
+        {
+            "cohort": np.array([cohort.key for cohort in sample.cohorts])[images["cohort"].cat.codes],
+            "image": images["image"].to_numpy(),
+            "train": np.array(design.rows)[rows],
+            "test": np.array(design.populations)[design.population[entries]],
+            "truth": design.truth[entries],
+            "unit": design.units[entries],
+            "score": scores[rows, entries],
+        }
+    )
 
 
 def _preprocess_once(sample: Sample, design: Design, run: Run, progress: Progress) -> Images:

@@ -13,7 +13,7 @@ INVERSE_PENALTY = 0.01
 
 
 def fit_head(features: NDArray[np.float32], truth: NDArray[np.bool_]) -> NDArray[np.float32]:
-    """A class-balanced logistic head on standardised features, as weights on the raw ones; the bias is last."""
+    """A class-balanced logistic head on standardised features: weights for the raw ones, then the bias."""
     from sklearn.linear_model import LogisticRegression
 
     mean, spread = features.mean(axis=0), features.std(axis=0)

@@ -25,13 +25,14 @@ from cohortlens.transfer.labels import Label
 from cohortlens.transfer.predictions import Fit
 
 SETTINGS = "run.json"
-SCORES = "scores.parquet"
+SCORES = "scores.npy"
+TABLE = "scores.parquet"
 WEIGHTS = ".safetensors"
 
 
 @dataclass(frozen=True)
 class Run:
-    """The settings of a run: enough to start it again, which resumes it."""
+    """The settings of a run: enough to start it again, which resumes it. Cohorts are named by key."""
 
     id: str
     started: str
@@ -50,12 +51,15 @@ class Run:
 
     @property
     def finished(self) -> bool:
-        return (self.folder / SCORES).exists()
+        return (self.folder / TABLE).exists()
 
     @property
     def title(self) -> str:
         backbone = BACKBONE_TITLES[self.recipe.backbone]
-        return f"{self.label} in {', '.join(self.populations)}: {backbone}, up to {self.recipe.epochs} epochs ({self.id})"
+        return (
+            f"{self.label} in {', '.join(self.populations)}: {backbone}, up to {self.recipe.epochs} epochs "
+            f"({self.id})"
+        )
 
     @property
     def deleted_at(self) -> str:
@@ -73,7 +77,9 @@ class Run:
     def fit(self, model: str, fold: int) -> Fit:
         """How far one network has come."""
         path = self.fit_file(model, fold, ".json")
-        return Fit(**_with_tuples(path.read_bytes())) if path.exists() else Fit(model, fold)
+        return (
+            Fit(**_with_tuples(path.read_bytes()) | {"model": model}) if path.exists() else Fit(model, fold)
+        )
 
     def fits(self) -> tuple[Fit, ...]:
         return tuple(self.fit(model, fold) for model in self.models for fold in range(FOLDS))
@@ -86,20 +92,20 @@ class Run:
         write_atomically(self.folder / SETTINGS, [json.dumps(asdict(self), indent=1).encode()])
 
     def scores(self) -> pd.DataFrame:
-        """One row per tested image and model: cohort, image, train, test, truth, unit, score."""
+        """One row per tested image and model: cohort (its key), image, train, test, truth, unit, score."""
         if not self.finished:
             raise InputError(f"Run {self.id} has not finished. Resume it on the Cross-population page.")
-        return pd.read_parquet(self.folder / SCORES)
+        return pd.read_parquet(self.folder / TABLE)
 
 
 def describe_run(sample: Sample, label: Label, design: Design, recipe: Recipe, seed: int) -> Run:
     """The run that trains this design. Its id follows from what is learned, and from nothing else.
 
-    So asking again finds the same run, even after an edit to a column that plays no part in it.
+    So asking again finds the same run, even after a rename or an edit to a column that plays no part.
     """
     settings = (weights_id(recipe.backbone, recipe.weights), asdict(replace(recipe, weights=None)), seed)
     models = tuple(model.name for model in design.models)
-    digest = hashlib.sha256(repr((settings, models, content_keys(sample, design.positions))).encode())
+    digest = hashlib.sha256(repr((settings, content_keys(sample, design.positions))).encode())
     for array in (
         design.truth,
         design.fold,
@@ -109,7 +115,9 @@ def describe_run(sample: Sample, label: Label, design: Design, recipe: Recipe, s
     run = Run(
         id=digest.hexdigest()[:10],
         started=datetime.now(UTC).isoformat(timespec="seconds"),
-        selection=replace(sample.selection, by=sample.by),
+        selection=replace(
+            sample.selection, cohorts=tuple(cohort.key for cohort in sample.cohorts), by=sample.by
+        ),
         label=label.attribute,
         positive=label.chosen,
         blank_is_negative=label.blank_is_negative,

@@ -64,7 +64,7 @@ class AuditOptions:
             "Sets the threshold on all images together.",
             low=0.01,
             high=1,
-            unset="such as 0.9",
+            unset="–",
         ),
     ] = None
     reference: Reference = None
@@ -87,7 +87,7 @@ class AuditOptions:
     metric: ShownMetric = "auroc"
     attribute: Annotated[
         tuple[str, ...],
-        Option("Attributes", "Those to draw.", Sample.comparable, unset="The main ones", display=True),
+        Option("Attributes", "Those to draw.", Sample.comparable, unset="Main", display=True),
     ] = ()
     margin: Annotated[
         float,
@@ -169,10 +169,13 @@ def _depends_on(sample: Sample, options: AuditOptions) -> str:
 
 def _methods(result: Audit, _: Sample, options: AuditOptions) -> str:
     return (
-        f"The scores of {result.model!r} for {result.label} were evaluated in each group at {groups.threshold_phrase(result)}. Patients were resampled 1,000 times (seed {options.seed}). "
-        "For AUROC, AUPRC and proportions, 95% intervals are Wilson intervals at the effective sample size given by the bootstrap variance; for calibration and "
-        "paired differences between models they are percentile intervals. Gaps to each attribute's reference group combine the two groups' limits by Newcombe's method, "
-        "and their p-values were Holm-corrected over all groups and attributes within each metric. The underdiagnosis rate is the share of positive images called negative."
+        f"The scores of {result.model!r} for {result.label} were evaluated in each group at "
+        f"{groups.threshold_phrase(result)}. Patients were resampled 1,000 times (seed {options.seed}). For "
+        "AUROC, AUPRC and proportions, 95% intervals are Wilson intervals at the effective sample size "
+        "given by the bootstrap variance; for calibration and paired differences between models they are "
+        "percentile intervals. Gaps to each attribute's reference group combine the two groups' limits by "
+        "Newcombe's method, and their p-values were Holm-corrected over all groups and attributes within "
+        "each metric. The underdiagnosis rate is the share of positive images called negative."
     )
 
 
@@ -187,39 +190,46 @@ AUDIT: Analysis[Audit, AuditOptions] = Analysis(
             "audit-gaps",
             "Results by group",
             lambda result, sample, options: groups.gaps(result, sample, options.metric, options.attribute),
-            "Each dot is a group, with its patients in brackets; the dashed line is all images. A gap is the group minus its reference, and * marks those that stay clear after correcting "
-            "for every group tested. Hollow dots rest on fewer than five patients of a class. A gap does not show its cause. Click a dot for its images.",
+            "Each dot is a group, with its patients in brackets; the dashed line is all images. A gap is "
+            "the group minus its reference, and * marks those that stay clear after correcting for every "
+            "group tested. Hollow dots rest on fewer than five patients of a class. A gap does not show "
+            "its cause. Click a dot for its images.",
         ),
         View(
             "audit-confusions",
             "Confusion matrices",
             lambda result, sample, _: groups.confusions(result, sample),
-            "The upper row holds the positive images and the lower row the negative ones; shares are of the row. All groups share one threshold. Click a box for its images.",
+            "The upper row holds the positive images and the lower row the negative ones; shares are of "
+            "the row. All groups share one threshold. Click a box for its images.",
         ),
         View(
             "audit-metrics",
             "Every metric",
             lambda result, *_: groups.all_metrics(result),
-            "The underdiagnosis rate is the share of positive images called negative. Calibration is the mean score minus the prevalence: above zero, the model overstates the risk. "
-            "AUPRC and PPV rise with prevalence, so their gaps need not be the model's doing.",
+            "The underdiagnosis rate is the share of positive images called negative. Calibration is the "
+            "mean score minus the prevalence: above zero, the model overstates the risk. AUPRC and PPV "
+            "rise with prevalence, so their gaps need not be the model's doing.",
         ),
         View(
             "audit-versus",
             "Two models on the same images",
             lambda result, sample, options: groups.versus(result, sample, options.metric, options.attribute),
-            "Each dot is the first model minus the second, resampled in pairs. A line wholly on one side of zero is a clear difference. With a target sensitivity, each model gets its own threshold.",
+            "Each dot is the first model minus the second, resampled in pairs. A line wholly on one side "
+            "of zero is a clear difference. With a target sensitivity, each model gets its own threshold.",
         ),
         View(
             "audit-precision",
             "Patients still needed",
             lambda result, _, options: groups.sample_size(result, options.metric, options.margin),
-            "A rough plan that assumes more patients like those at hand, with the same prevalence and number of images each.",
+            "A rough plan that assumes more patients like those at hand, with the same prevalence and "
+            "number of images each.",
         ),
         View(
             "audit-rows",
             "What was matched",
             lambda result, *_: groups.accounting(result),
-            "Every row of scores and every selected image is counted once. Row numbers are those that a spreadsheet shows.",
+            "Every row of scores and every selected image is counted once. Row numbers are those that a "
+            "spreadsheet shows.",
         ),
     ),
     methods=_methods,

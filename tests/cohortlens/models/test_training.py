@@ -51,12 +51,38 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path):
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
 
 
+def test_out_of_memory_splits_the_batch_and_learns_the_same():
+    def weights(most):
+        def refuse(_, inputs):
+            if len(inputs[0]) > most:
+                raise torch.OutOfMemoryError("CUDA out of memory.")
+
+        torch.manual_seed(0)
+        model = nn.Linear(4, 1)
+        model.register_forward_pre_hook(refuse)
+        optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+        train(
+            model,
+            lambda rng: minibatches(INPUTS, TARGETS, size=32, rng=rng),
+            loss=nn.functional.mse_loss,
+            optimizer=optimizer,
+            epochs=2,
+        )
+        return model.state_dict()
+
+    torch.testing.assert_close(weights(most=6), weights(most=32))
+
+
 def test_divergence_is_explained():
     with pytest.raises(NotEstimable, match="diverged"):
         fit(epochs=20, optimizer=torch.optim.SGD, rate=1e6)
 
 
-def test_an_unknown_device_is_explained(monkeypatch):
-    monkeypatch.setenv("COHORTLENS_DEVICE", "abacus")
-    with pytest.raises(InputError, match="abacus"):
+@pytest.mark.parametrize("name", ["abacus", "cuda", "mps"])
+def test_a_missing_device_is_explained(monkeypatch, name):
+    monkeypatch.setenv("COHORTLENS_DEVICE", "auto")
+    if choose_device().type == name:
+        pytest.skip(f"This machine has {name}.")
+    monkeypatch.setenv("COHORTLENS_DEVICE", name)
+    with pytest.raises(InputError, match=f"no '{name}' device"):
         choose_device()

@@ -59,8 +59,8 @@ def _preprocessing(sample: Sample, options: PreprocessingOptions, _: Progress) -
 
 def runs_on(sample: Sample) -> list[Run]:
     """The runs that involve any of the sample's cohorts."""
-    names = {name for cohort in sample.cohorts for name in (cohort.name, cohort.key)}
-    return [run for run in list_runs() if names.intersection(run.selection.cohorts)]
+    keys = {cohort.key for cohort in sample.cohorts}
+    return [run for run in list_runs() if keys.intersection(run.selection.cohorts)]
 
 
 ERRORS: Analysis[Mistakes, ErrorOptions] = Analysis(
@@ -74,11 +74,14 @@ ERRORS: Analysis[Mistakes, ErrorOptions] = Analysis(
             "transfer-errors",
             "The most confident errors",
             lambda found, sample, _: cell.errors(found, sample),
-            "Under each error, the tint marks the regions that pushed the score the wrong way. A tint on the border, a marker or a reflection hints at a shortcut. The maps are coarse and prove no cause.",
+            "Under each error, the tint marks the regions that pushed the score the wrong way. A tint on "
+            "the border, a marker or a reflection hints at a shortcut. The maps are coarse and prove no "
+            "cause.",
         ),
     ),
     methods=lambda *_: (
-        "Errors were ranked by their distance from a threshold of 0.5 and mapped with Grad-CAM on the last convolution."
+        "Errors were ranked by their distance from a threshold of 0.5 and mapped with Grad-CAM on the last "
+        "convolution."
     ),
     pace=pace,
     depends_on=_trained_run,
@@ -95,18 +98,22 @@ EMBEDDING: Analysis[FeatureMap, EmbeddingOptions] = Analysis(
             "embedding-map",
             "Map of the images",
             lambda result, sample, options: feature_map(result, sample, options.colour, options.train),
-            "Each point is an image: hover to see it, or draw a loop around some to open them with their make-up. Clusters by themselves prove nothing; the AUROC says whether the origin can be read from the features.",
+            "Each point is an image: hover to see it, or draw a loop around some to open them with their "
+            "make-up. Clusters by themselves prove nothing; the AUROC says whether the origin can be read "
+            "from the features.",
         ),
         View(
             "embedding-origin",
             "Can the features tell the origin?",
             lambda result, sample, _: origin(result, sample),
-            "Near 1, a network can tell where an image is from, and may use that in place of the disease wherever prevalence differs.",
+            "Near 1, a network can tell where an image is from, and may use that in place of the disease "
+            "wherever prevalence differs.",
         ),
     ),
     methods=lambda result, sample, options: (
-        f"Pooled features of a {result.embedding.features} were reduced to at most 50 principal components and laid out by {result.embedding.method} "
-        f"(seed {options.seed}). A logistic head, cross-fitted over five patient-level folds, predicted each image's {sample.by} from the features."
+        f"Pooled features of a {result.embedding.features} were reduced to at most 50 principal components "
+        f"and laid out by {result.embedding.method} (seed {options.seed}). A logistic head, cross-fitted "
+        f"over five patient-level folds, predicted each image's {sample.by} from the features."
     ),
     table=lambda result, *_: result.embedding.origin,
     pace=pace,
@@ -125,7 +132,8 @@ PREPROCESSING: Analysis[Preprocessing, PreprocessingOptions] = Analysis(
             "preprocessing",
             "From file to network input",
             lambda shown, sample, _: training.preprocessing(shown, sample),
-            "The last picture is all that a network gets. A sign that cannot be seen there cannot be learned.",
+            "The last picture is all that a network gets. A sign that cannot be seen there cannot be "
+            "learned.",
         ),
     ),
     methods=lambda shown, *_: (
@@ -144,7 +152,8 @@ RUNS: Analysis[RunComparison, RunsOptions] = Analysis(
             "transfer-runs",
             "Runs compared",
             lambda comparison, _, options: training.runs(comparison, options.metric),
-            "Runs with the same cohorts, filters, label and seed share their test images. Picking the best of many runs by these numbers flatters it.",
+            "Runs with the same cohorts, filters, label and seed share their test images. Picking the best "
+            "of many runs by these numbers flatters it.",
         ),
     ),
     methods=lambda *_: (

@@ -87,7 +87,10 @@ def _ask_first(sample: Sample, options: TransferOptions) -> str | None:
         return None
     fits = run.fits()
     if any(fit.training_loss for fit in fits):
-        return f"{sum(bool(fit.scores) for fit in fits)} of {len(fits)} networks are trained. The run carries on from its last finished epoch."
+        return (
+            f"{sum(bool(fit.scores) for fit in fits)} of {len(fits)} networks are trained. The run carries "
+            "on from its last finished epoch."
+        )
     return f"This fine-tunes {len(fits)} networks. You can close the page, or cancel and resume later."
 
 
@@ -103,20 +106,27 @@ def _methods(result: TransferResult, sample: Sample, options: TransferOptions) -
         "X-rays were resized to 224 × 224 pixels."
         if all(cohort.kind == "xray" for cohort in sample.cohorts)
         else (
-            "Photographs were enhanced by CLAHE (clip limit 2, 8 × 8 tiles), reduced to the green channel, Wiener-filtered (3 × 3) and resized to 224 × 224 pixels."
+            "Photographs were enhanced by CLAHE (clip limit 2, 8 × 8 tiles), reduced to the green channel, "
+            "Wiener-filtered (3 × 3) and resized to 224 × 224 pixels."
         )
     )
     learning = (
-        f"A tenth of the patients was held out, stratified by population and label. On the rest, a {backbone} with {start} was fine-tuned in five-fold "
-        f"cross-validation with random rotation, flips, brightness and contrast, class-balanced sampling and SGD (learning rate {options.learning_rate:g}, momentum 0.9, "
-        f"batches of up to {options.batch_size}) for up to {options.epochs} epochs, with a patience of {options.patience} on validation loss. The fold with the best validation AUPRC was tested."
+        "A tenth of the patients was held out, stratified by population and label. On the rest, a "
+        f"{backbone} with {start} was fine-tuned in five-fold cross-validation with random rotation, flips, "
+        "brightness and contrast, class-balanced sampling and SGD (learning rate "
+        f"{options.learning_rate:g}, momentum 0.9, batches of up to {options.batch_size}) for up to "
+        f"{options.epochs} epochs, with a patience of {options.patience} on validation loss. The fold with "
+        "the best validation AUPRC was tested."
         if design.held_out
-        else f"Class-balanced logistic regression on the frozen features of a {backbone} with {start} was cross-fitted over five patient-level folds."
+        else f"Class-balanced logistic regression on the frozen features of a {backbone} with {start} "
+        "was cross-fitted over five patient-level folds."
     )
     return (
-        f"Following Chen et al. (2021), classifiers for {design.label} were trained on each {design.by} and on their union, and tested on each. {inputs} {learning} "
-        f"Patients and identical images never crossed a split. Sensitivity and specificity are at a threshold of {options.threshold:g}. Intervals (95%) and paired "
-        f"differences from the home-trained model are from 1,000 bootstrap resamples of patients (seed {options.seed})"
+        f"Following Chen et al. (2021), classifiers for {design.label} were trained on each {design.by} and "
+        f"on their union, and tested on each. {inputs} {learning} Patients and identical images never "
+        f"crossed a split. Sensitivity and specificity are at a threshold of {options.threshold:g}. "
+        "Intervals (95%) and paired differences from the home-trained model are from 1,000 bootstrap "
+        f"resamples of patients (seed {options.seed})"
         + ("." if design.held_out else ", widened by √2 for cross-fitted scores.")
     )
 
@@ -132,27 +142,32 @@ TRANSFER: Analysis[TransferResult, TransferOptions] = Analysis(
             "transfer-matrix",
             "Train on one, test on all",
             _moved(lambda result, _, options: matrix.matrix(result, options.metric)),
-            "Each row is a model and each column a set of test images, the same for every row. Outlined cells are models at home. "
-            "'combined' learns from all populations; 'combined, same size' does too, but from only as many images as that column's home model. Click a cell for its images.",
+            "Each row is a model and each column a set of test images, the same for every row. Outlined "
+            "cells are models at home. 'combined' learns from all populations; 'combined, same size' does "
+            "too, but from only as many images as that column's home model. Click a cell for its images.",
         ),
         View(
             "transfer-differences",
             "Against the home-trained model",
             _moved(lambda result, sample, options: matrix.differences(result, sample, options.metric)),
-            "Each dot is a model minus the one trained on that population, on the same images. A line that lies wholly on one side of zero is a clear difference. Intervals are not corrected for the number of cells.",
+            "Each dot is a model minus the one trained on that population, on the same images. A line that "
+            "lies wholly on one side of zero is a clear difference. Intervals are not corrected for the "
+            "number of cells.",
         ),
         View(
             "transfer-causes",
             "Ranking or threshold?",
             _moved(lambda result, _, __: matrix.causes(result)),
-            "A loss in ranking (AUROC falls) needs new training. A loss at the threshold (AUROC holds) may need only a new threshold. 'Re-set' sets it on a few local "
-            "patients, half of them positive, and scores the others; brackets hold 95% of 200 such draws.",
+            "A loss in ranking (AUROC falls) needs new training. A loss at the threshold (AUROC holds) may "
+            "need only a new threshold. 'Re-set' sets it on a few local patients, half of them positive, "
+            "and scores the others; brackets hold 95% of 200 such draws.",
         ),
         View(
             "transfer-confusions",
             "Confusion matrices",
             lambda result, _, options: cell.confusions(result, list(result.cells), options.threshold),
-            "One matrix for each cell, as trained on → tested on. The upper row holds the positive images and the lower row the negative ones; shares are of the row. Click a box for its images.",
+            "One matrix for each cell, as trained on → tested on. The upper row holds the positive images "
+            "and the lower row the negative ones; shares are of the row. Click a box for its images.",
         ),
         View(
             "transfer-cell",
@@ -160,7 +175,8 @@ TRANSFER: Analysis[TransferResult, TransferOptions] = Analysis(
             lambda result, _, options: cell.confusions(
                 result, [result.cell(options.train, options.test)], options.threshold
             ),
-            "The upper row holds the positive images and the lower row the negative ones. A threshold picked by looking at these images flatters the model. Click a box for its images.",
+            "The upper row holds the positive images and the lower row the negative ones. A threshold "
+            "picked by looking at these images flatters the model. Click a box for its images.",
         ),
         View(
             "transfer-curves",
@@ -170,20 +186,23 @@ TRANSFER: Analysis[TransferResult, TransferOptions] = Analysis(
                     result, sample, result.cell(options.train, options.test)
                 )
             ),
-            "Large dots mark the threshold, and dotted lines chance or perfect calibration. The same curve with its dot elsewhere is a loss at the threshold; a lower curve is a loss in "
-            "ranking. Training is class-balanced, so scores overstate the risk where positives are rare.",
+            "Large dots mark the threshold, and dotted lines chance or perfect calibration. The same curve "
+            "with its dot elsewhere is a loss at the threshold; a lower curve is a loss in ranking. "
+            "Training is class-balanced, so scores overstate the risk where positives are rare.",
         ),
         View(
             "transfer-losses",
             "Loss curves",
             lambda result, _, __: training.losses(result.predictions.fits),
-            "Each network keeps the weights of its lowest validation loss. Training loss that falls while validation loss rises is overfitting.",
+            "Each network keeps the weights of its lowest validation loss. Training loss that falls while "
+            "validation loss rises is overfitting.",
         ),
         View(
             "transfer-folds",
             "Precision-recall curves of the folds",
             lambda result, _, __: training.folds(result),
-            "Each curve is one fold's model on the patients that it did not learn from. Their spread shows how much the result depends on the split.",
+            "Each curve is one fold's model on the patients that it did not learn from. Their spread shows "
+            "how much the result depends on the split.",
         ),
         View(
             "transfer-table",
@@ -214,7 +233,8 @@ PLAN: Analysis[Plan, ProtocolOptions] = Analysis(
             "transfer-splits",
             "Splits and time",
             lambda plan, _, options: training.splits(plan, options.protocol.recipe),
-            "Patients and identical images stay on one side of every split. The combined models use the same folds. The time comes from a few trial steps on this machine.",
+            "Patients and identical images stay on one side of every split. The combined models use the "
+            "same folds. The time comes from a few trial steps on this machine.",
         ),
     ),
     methods=lambda plan, _, __: (

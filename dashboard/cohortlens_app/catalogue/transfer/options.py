@@ -12,7 +12,9 @@ from cohortlens.transfer.study import Mode, Protocol
 from cohortlens_app.catalogue.options import Option, Seed
 from cohortlens_app.figures.transfer.embedding import ERROR, OUTCOME
 
-# The pages draw these two themselves, since the choices of the second follow from the first.
+_PAPER = ("mode", "paper")
+
+# The pages draw the hidden options in a toolbar of their own, as some choices follow from others.
 LabelName = Annotated[str | None, Option("Label", "The attribute to predict.", control="hidden")]
 Positive = Annotated[
     tuple[str, ...],
@@ -26,7 +28,12 @@ ShownMetric = Annotated[
 ]
 BackboneName = Annotated[
     Backbone,
-    Option("Backbone", "The paper used ResNet-152, which wants a GPU.", names=dict(BACKBONE_TITLES.items())),
+    Option(
+        "Backbone",
+        "The paper used ResNet-152, which wants a GPU.",
+        names=dict(BACKBONE_TITLES.items()),
+        control="hidden",
+    ),
 ]
 
 
@@ -63,22 +70,25 @@ class ProtocolOptions:
             unset="ImageNet",
         ),
     ] = None
-    epochs: Annotated[int, Option("Epochs", "Paper mode: at most this many.", low=1, high=1000)] = (
+    epochs: Annotated[int, Option("Epochs", "At most this many.", when=_PAPER, low=1, high=1000)] = (
         Recipe.epochs
     )
     patience: Annotated[
         int,
         Option(
             "Patience",
-            "Paper mode: stop after this many epochs without a lower validation loss.",
+            "Stop after this many epochs without a lower validation loss.",
+            when=_PAPER,
             low=1,
             high=1000,
         ),
     ] = Recipe.patience
-    batch_size: Annotated[int, Option("Batch size", "Paper mode.", low=4, high=512)] = Recipe.batch_size
-    learning_rate: Annotated[float, Option("Learning rate", "Paper mode.", low=1e-6, high=1)] = (
-        Recipe.learning_rate
-    )
+    batch_size: Annotated[
+        int, Option("Batch size", "Images in one training step.", when=_PAPER, low=4, high=512)
+    ] = Recipe.batch_size
+    learning_rate: Annotated[
+        float, Option("Learning rate", "The step size of SGD.", when=_PAPER, low=1e-6, high=1)
+    ] = Recipe.learning_rate
     seed: Seed = 0
 
     @property
@@ -114,7 +124,8 @@ class ScoringOptions(ProtocolOptions):
         str | None,
         Option(
             "Score by",
-            "Where labels describe an examination, the attribute that identifies it, or patient. Its highest image counts.",
+            "Where labels describe an examination, the attribute that identifies it, or patient. Its "
+            "highest image counts.",
             lambda sample: ["patient", *(name for name in ("study", "eye") if name in sample.attributes)],
             unset="Image",
         ),
@@ -140,21 +151,32 @@ class TransferOptions(ScoringOptions):
         ),
     ] = 0.5
     train: Annotated[
-        str | None, Option("Trained on", "The cell's row.", _models, unset="Largest loss", display=True)
+        str | None,
+        Option(
+            "Trained on", "The cell's row.", _models, unset="Largest loss", control="hidden", display=True
+        ),
     ] = None
     test: Annotated[
         str | None,
-        Option("Tested on", "The cell's column.", _populations, unset="Largest loss", display=True),
+        Option(
+            "Tested on",
+            "The cell's column.",
+            _populations,
+            unset="Largest loss",
+            control="hidden",
+            display=True,
+        ),
     ] = None
 
 
 @dataclass(frozen=True)
 class ErrorOptions(ScoringOptions):
-    train: Annotated[str | None, Option("Trained on", "The cell's row.", _models, unset="Largest loss")] = (
-        None
-    )
+    train: Annotated[
+        str | None, Option("Trained on", "The cell's row.", _models, unset="Largest loss", control="hidden")
+    ] = None
     test: Annotated[
-        str | None, Option("Tested on", "The cell's column.", _populations, unset="Largest loss")
+        str | None,
+        Option("Tested on", "The cell's column.", _populations, unset="Largest loss", control="hidden"),
     ] = None
 
 
@@ -167,7 +189,7 @@ class EmbeddingOptions(ProtocolOptions):
             f"An attribute, {OUTCOME} or {ERROR}.",
             lambda sample: [OUTCOME, ERROR, *sample.comparable()],
             names={OUTCOME: "Outcome", ERROR: "Right or wrong"},
-            unset="Origin and label",
+            unset="Origin",
             display=True,
         ),
     ] = None

@@ -23,7 +23,7 @@ OUTCOMES = {
 }
 """By (label, call), in the reading order of a confusion matrix."""
 
-_PANEL_WIDTH, _PANEL_HEIGHT = 2.3, 2.95
+_PANEL_WIDTH, _PANEL_HEIGHT = 2.3, 2.75
 
 
 @dataclass(frozen=True)
@@ -125,14 +125,16 @@ def confusion_grid(
                     top + (not truth),
                     shade(RIGHT if truth == called else WRONG, np.nan_to_num(share)),
                     f"<b>{count:,}</b> ({percent(share)})<br>{name}",
-                    f"{escape(panel.title)}<br>{count:,} of {len(row):,} {'positive' if truth else 'negative'}s",
+                    f"{escape(panel.title)}<br>{count:,} of {len(row):,} "
+                    f"{'positive' if truth else 'negative'}s",
                 )
             )
     rows = -(-len(panels) // columns)
-    figure = box_figure(boxes, height=int(rows * _PANEL_HEIGHT * box_height) + 12)
+    headroom = 34 / box_height  # two lines of title
+    figure = box_figure(boxes, height=int(((rows - 1) * _PANEL_HEIGHT + 2 + headroom) * box_height) + 20)
     figure.update_layout(
         annotations=titles,
         xaxis_range=[-0.5, (columns - 1) * _PANEL_WIDTH + 1.5],
-        yaxis_range=[(rows - 1) * _PANEL_HEIGHT + 1.5, 1.5 - _PANEL_HEIGHT + 0.2],
+        yaxis_range=[(rows - 1) * _PANEL_HEIGHT + 1.5, -0.5 - headroom],
     )
     return figure, lambda _, point: outcome_images(panels[point // 4], threshold, list(OUTCOMES)[point % 4])

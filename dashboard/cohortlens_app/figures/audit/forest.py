@@ -47,7 +47,7 @@ def forest(lines: Sequence[Line], *, axis: str, rule: float | None = None) -> tu
         names.append(_tick(line.name))
         texts.append(escape(line.text))
 
-    figure = new_figure(x=axis, height=_LINE_PIXELS * len(names) + 64)
+    figure = new_figure(x=axis, height=_LINE_PIXELS * max(len(names), 3) + 64)
     for line, place in zip(lines, places, strict=True):
         found, style = line.interval, line.style
         figure.add_scatter(

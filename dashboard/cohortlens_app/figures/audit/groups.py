@@ -15,7 +15,14 @@ from cohortlens.stats.correction import ALPHA
 from cohortlens.stats.metrics import METRIC_NAMES, METRICS, Metric
 from cohortlens_app.figures.audit.boxes import Panel, confusion_grid, mistaken_images
 from cohortlens_app.figures.audit.forest import NEUTRAL, Line, forest
-from cohortlens_app.figures.audit.wording import metric_phrase, metric_title, percent, signed, with_limits
+from cohortlens_app.figures.audit.wording import (
+    metric_phrase,
+    metric_title,
+    percent,
+    signed,
+    signed_or_thin,
+    with_limits,
+)
 from cohortlens_app.figures.drawing import Drawing
 from cohortlens_app.figures.style import Style, group_styles
 from cohortlens_app.figures.text import counted, p_value
@@ -35,8 +42,8 @@ def threshold_phrase(audit: Audit) -> str:
 def _drawing(audit: Audit) -> Callable[..., Drawing]:
     """A drawing with the size and the caption that all views of an audit share."""
     caption = (
-        f"Model {audit.model!r} for {audit.label}, at {threshold_phrase(audit)} in every group. 95% intervals are from a "
-        "bootstrap of patients"
+        f"Model {audit.model!r} for {audit.label}, at {threshold_phrase(audit)} in every group. 95% "
+        "intervals are from a bootstrap of patients"
         + (", widened by √2 because the scores are cross-fitted." if audit.cross_fitted else ".")
     )
     return partial(
@@ -57,7 +64,7 @@ def _panel(audit: Audit, row: pd.Series) -> Panel:
 
 
 def _named(row: pd.Series) -> str:
-    return "All images" if row.name == 0 else f"{row['attribute']} {row['group']}"
+    return "All images" if row.name == 0 else f"{row['group']} ({row['attribute']})"
 
 
 def _largest_gap(audit: Audit, metric: Metric) -> pd.Series | None:
@@ -122,7 +129,10 @@ def gaps(audit: Audit, sample: Sample, metric: Metric, attributes: tuple[str, ..
     figure, opens = forest(
         _lines(audit, sample, rows, metric, text), axis=METRIC_NAMES[metric], rule=overall.value
     )
-    sentence = f"{metric_title(metric)} for {audit.label} is {with_limits(overall)} overall. {_gap_sentence(audit, metric)}"
+    sentence = (
+        f"{metric_title(metric)} for {audit.label} is {with_limits(overall)} overall. "
+        f"{_gap_sentence(audit, metric)}"
+    )
     if np.isnan(overall.value):
         sentence = f"{metric_title(metric)} cannot be computed for these scores at {threshold_phrase(audit)}."
     data = _columns(rows, metric, f"{metric}_gap", f"{metric}_p_adjusted").assign(reference=rows["reference"])
@@ -136,15 +146,16 @@ def _gap_sentence(audit: Audit, metric: Metric) -> str:
     thin = f" In {counted(untested, 'group')} there are too few patients to tell." if untested else ""
     if (row := _largest_gap(audit, metric)) is not None:
         return (
-            f"For {_named(row)} it is {row[metric]:.2f}, a gap of {signed(_interval(row, f'{metric}_gap'))} to "
-            f"{row['reference']} ({p_value(row[f'{metric}_p_adjusted'])}, corrected for {counted(len(tested), 'comparison')}).{thin}"
+            f"For {_named(row)} it is {row[metric]:.2f}, a gap of {signed(_interval(row, f'{metric}_gap'))} "
+            f"to {row['reference']} ({p_value(row[f'{metric}_p_adjusted'])}, corrected for "
+            f"{counted(len(tested), 'comparison')}).{thin}"
         )
     if not len(tested):
         return thin.strip() or "There is no attribute to compare groups by."
     room = tested[[f"{metric}_gap_low", f"{metric}_gap_high"]].abs().max(axis=None)
     return (
-        f"No gap is clear after correcting for {counted(len(tested), 'comparison')}, though the intervals leave "
-        f"room for gaps of up to {room:.2f}.{thin}"
+        f"No gap is clear after correcting for {counted(len(tested), 'comparison')}, though the intervals "
+        f"leave room for gaps of up to {room:.2f}.{thin}"
     )
 
 
@@ -197,9 +208,7 @@ def versus(audit: Audit, sample: Sample, metric: Metric, attributes: tuple[str, 
     column, rows = f"{metric}_versus", _shown(audit, metric, attributes)
 
     def text(row: pd.Series) -> str:
-        return signed(_interval(row, column)) + (
-            "   too few to tell" if np.isnan(row[f"{column}_low"]) else ""
-        )
+        return signed_or_thin(_interval(row, column))
 
     axis = f"{metric_title(metric)}: {audit.model} minus {audit.compared}"
     figure, opens = forest(_lines(audit, sample, rows, column, text), axis=axis, rule=0)
@@ -274,7 +283,7 @@ def accounting(audit: Audit) -> Drawing:
     ]
     reading = data.rename(columns=str.capitalize).assign(Rows=examples + [""] * (len(data) - len(examples)))
     sentence = (
-        f"{(audit.fates['fate'] == USED).sum():,} of {counted(len(audit.fates), 'row')} match a selected image, and "
-        f"{counted(len(audit.positions), 'image')} have both a score and a certain label."
+        f"{(audit.fates['fate'] == USED).sum():,} of {counted(len(audit.fates), 'row')} match a selected "
+        f"image, and {counted(len(audit.positions), 'image')} have both a score and a certain label."
     )
     return _drawing(audit)(sentence=sentence, data=data, table=reading)

@@ -20,6 +20,11 @@ def metric_title(metric: Metric) -> str:
     return METRIC_NAMES[metric].partition(" (")[0]
 
 
+def plain(found: Interval) -> str:
+    """The value alone: `0.76`, or a dash where there is none."""
+    return interval(found.value, math.nan, math.nan)
+
+
 def with_limits(found: Interval) -> str:
     """`0.76 (0.72 to 0.80)`."""
     return interval(found.value, found.low, found.high)
@@ -33,6 +38,11 @@ def signed(found: Interval) -> str:
         f"{number:+z.2f}".replace("-", "−") for number in (found.value, found.low, found.high)
     )
     return f"{value} ({low} to {high})" if math.isfinite(found.low + found.high) else value
+
+
+def signed_or_thin(found: Interval) -> str:
+    """A difference, saying so where there are too few patients for limits."""
+    return signed(found) + ("   too few to tell" if math.isnan(found.low) else "")
 
 
 def percent(share: float) -> str:

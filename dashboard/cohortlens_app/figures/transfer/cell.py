@@ -52,8 +52,9 @@ def confusions(result: TransferResult, cells: list[Cell], threshold: float) -> D
     focus = cells[0] if len(cells) == 1 else result.cell()
     found = metrics.point_metrics(focus.truth, focus.scores, threshold=threshold)
     sentence = (
-        f"{'Exploratory: at' if threshold != 0.5 else 'At'} a threshold of {threshold:g}, {cell_title(focus)} has a sensitivity of "
-        f"{percent(found['sensitivity'])} and a specificity of {percent(found['specificity'])}."
+        f"{'Exploratory: at' if threshold != 0.5 else 'At'} a threshold of {threshold:g}, "
+        f"{cell_title(focus)} has a sensitivity of {percent(found['sensitivity'])} and a specificity of "
+        f"{percent(found['specificity'])}."
     )
     size = {"n_patients": focus.n_patients, "n_images": len(focus.truth)} if len(cells) == 1 else {}
     return study_drawing(result)(sentence=sentence, data=data, figure=figure, opens=opens, **size)
@@ -72,7 +73,8 @@ def curves(result: TransferResult, sample: Sample, cell: Cell) -> Drawing:
     shown = [cell, result.cell(cell.test, cell.test)] if cell.difference else [cell]
     titles = ["ROC", "Precision-recall", "Calibration"]
     figure = new_figure(height=300, grid=make_subplots(1, 3, subplot_titles=titles, horizontal_spacing=0.1))
-    styles, tables, owners = group_styles(sample), [], []
+    styles, tables = group_styles(sample), []
+    owners: list[Cell] = []
     for each in shown:
         style = styles.get(each.train, NEUTRAL)
         tables += _add_curves(figure, each, style, result.threshold)
@@ -87,7 +89,10 @@ def curves(result: TransferResult, sample: Sample, cell: Cell) -> Drawing:
             type="line", x0=0, x1=1, y0=start, y1=end, line=rule, layer="below", row=1, col=column
         )
     figure.update_layout(legend={"y": 1.12}, margin_t=50)
-    plain = f"{cell_title(cell)} has an AUROC of {with_limits(cell.metrics['auroc'])} and an AUPRC of {with_limits(cell.metrics['auprc'])}."
+    plain = (
+        f"{cell_title(cell)} has an AUROC of {with_limits(cell.metrics['auroc'])} and an AUPRC of "
+        f"{with_limits(cell.metrics['auprc'])}."
+    )
     return drawing(
         sentence=explain_loss(cell) or plain,
         data=pd.concat(tables, ignore_index=True),
@@ -149,8 +154,8 @@ def activation_overlay(sample: Sample, mistake: Mistake, size: int) -> NDArray[n
 def errors(found: Mistakes, sample: Sample) -> Drawing:
     """The most confident errors, each above its class-activation map."""
     sentence = (
-        f"At a threshold of {found.threshold:g}, {found.train} → {found.test} misses {counted(found.missed, 'positive')} and raises "
-        f"{counted(found.false_alarms, 'false alarm')}."
+        f"At a threshold of {found.threshold:g}, {found.train} → {found.test} misses "
+        f"{counted(found.missed, 'positive')} and raises {counted(found.false_alarms, 'false alarm')}."
     )
     data = pd.DataFrame(
         [("false negative" if each.truth else "false positive", each.score) for each in found.shown],
@@ -179,7 +184,10 @@ def errors(found: Mistakes, sample: Sample) -> Drawing:
             overlay=lambda _: activation_overlay(sample, mistake, 900),
         )
 
-    caption = "Class-activation maps come from the network's last convolution, on a 7 × 7 grid, each scaled to its own maximum."
+    caption = (
+        "Class-activation maps come from the network's last convolution, on a 7 × 7 grid, each scaled to "
+        "its own maximum."
+    )
     return Drawing(
         sentence=f"{sentence} The most confident come first.",
         data=data,

@@ -25,6 +25,7 @@ from cohortlens_app.figures.style import Style, group_styles, new_figure
 from cohortlens_app.figures.text import escape
 
 OUTCOME, ERROR = "(outcome)", "(error)"
+MOST_POINTS = 150_000
 _MOST_VECTOR_POINTS = 5000
 """Beyond this the browser needs WebGL to stay smooth, at the price of a bitmap in exports."""
 
@@ -116,6 +117,17 @@ def _origin_sentence(embedding: Embedding, sample: Sample) -> str:
     return f"The features alone tell {best['group']} from {other} with an AUROC of {found}."
 
 
+def _notes(embedding: Embedding) -> tuple[str, ...]:
+    if embedding.method != "UMAP":
+        return ("There are too few images for UMAP; these are the first two principal components.",)
+    crowded = len(embedding.points) > MOST_POINTS
+    return (
+        (f"A random {MOST_POINTS:,} of the images are drawn; the download holds them all.",)
+        if crowded
+        else ()
+    )
+
+
 def feature_map(result: FeatureMap, sample: Sample, colour: str | None, train: str | None) -> Drawing:
     """Every image as a point."""
     embedding = result.embedding
@@ -128,28 +140,31 @@ def feature_map(result: FeatureMap, sample: Sample, colour: str | None, train: s
             (colour or sample.by) + (f" and {label.title}" if label else ""),
         )
     clouds = [cloud for cloud in clouds if cloud.members.any()]
-    members = [np.flatnonzero(cloud.members) for cloud in clouds]
+    names = pd.Series(
+        pd.Categorical.from_codes(
+            np.argmax([cloud.members for cloud in clouds], axis=0), [cloud.name for cloud in clouds]
+        )
+    )
+    drawn = np.random.default_rng(0).permutation(len(sample)) < MOST_POINTS
+    members = [np.flatnonzero(cloud.members & drawn) for cloud in clouds]
 
     figure = new_figure(x=f"{embedding.method} 1", y=f"{embedding.method} 2", height=440)
     trace = go.Scatter if len(sample) <= _MOST_VECTOR_POINTS else go.Scattergl
     size = float(np.clip(130 / np.sqrt(len(sample)), 2.5, 9))
-    # Tells the page which preview to show on hover. A plain list, since hover events lack typed arrays.
-    image_numbers = (
-        sample.rows["row"].to_numpy() * len(sample.cohorts) + sample.rows["cohort"].cat.codes.to_numpy()
-    )
-    names = np.empty(len(sample), object)
+    # The axes have no unit, so 16 bits place a point, and halve what the browser is sent.
+    spots = embedding.points - embedding.points.min(axis=0)
+    spots = (spots * (65_535 / max(spots.max(), 1e-9))).astype(np.uint16)
+    # These tell the page which preview to show on hover.
+    numbers = sample.rows["row"].to_numpy() * len(sample.cohorts) + sample.rows["cohort"].cat.codes.to_numpy()
     for cloud, at in zip(clouds, members, strict=True):
-        names[at] = cloud.name
-        marker = {"color": cloud.colour, "symbol": cloud.symbol, "size": size, "opacity": 0.8}
-        x, y = embedding.points[at].T
         figure.add_trace(
             trace(
-                x=x,
-                y=y,
+                x=spots[at, 0],
+                y=spots[at, 1],
+                ids=numbers[at].astype(np.int32),
                 mode="markers",
-                marker=marker,
+                marker={"color": cloud.colour, "symbol": cloud.symbol, "size": size, "opacity": 0.8},
                 name=escape(cloud.name),
-                customdata=image_numbers[at].tolist(),
                 hoverinfo="name",
                 hoverlabel_namelength=-1,
             )
@@ -159,15 +174,16 @@ def feature_map(result: FeatureMap, sample: Sample, colour: str | None, train: s
         dragmode="lasso", xaxis=bare, yaxis=bare, showlegend=True, legend_itemsizing="constant"
     )
     return Drawing(
-        sentence=f"Images that look alike to the network lie close together; marks show {shows}. {_origin_sentence(embedding, sample)}",
-        data=pd.DataFrame(
-            {"x": embedding.points[:, 0], "y": embedding.points[:, 1], "group": pd.array(names, "str")}
+        sentence=(
+            f"Images that look alike to the network lie close together; marks show {shows}. "
+            f"{_origin_sentence(embedding, sample)}"
         ),
+        data=pd.DataFrame({"x": embedding.points[:, 0], "y": embedding.points[:, 1], "group": names}),
         figure=figure,
-        caption=f"{embedding.method} of {embedding.features} features. Distances between clusters have no unit.",
-        notes=()
-        if embedding.method == "UMAP"
-        else ("There are too few images for UMAP; these are the first two principal components.",),
+        caption=(
+            f"{embedding.method} of {embedding.features} features. Distances between clusters have no unit."
+        ),
+        notes=_notes(embedding),
         opens=lambda trace, point: Images(clouds[trace].name, members[trace][point : point + 1]),
         per_image=True,
     )
@@ -194,6 +210,9 @@ def origin(result: FeatureMap, sample: Sample) -> Drawing:
         figure=figure.update_xaxes(range=[min(0.45, *table["auroc_low"].dropna() - 0.02, 0.45), 1.01])
         if lines
         else None,
-        caption=f"Logistic head on {result.embedding.features} features, out of fold; 95% patient-bootstrap intervals, widened by √2.",
+        caption=(
+            f"Logistic head on {result.embedding.features} features, out of fold; 95% patient-bootstrap "
+            "intervals, widened by √2."
+        ),
         opens=opens,
     )

@@ -1,6 +1,7 @@
 """The train-by-test matrix, and what each model loses against the home-trained one."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
@@ -14,7 +15,15 @@ from cohortlens.transfer.evaluation import Cell, TransferResult
 from cohortlens_app import theme
 from cohortlens_app.figures.audit.boxes import RIGHT, Box, Panel, box_figure, mistaken_images, shade
 from cohortlens_app.figures.audit.forest import NEUTRAL, Line, forest
-from cohortlens_app.figures.audit.wording import metric_phrase, metric_title, percent, signed, with_limits
+from cohortlens_app.figures.audit.wording import (
+    metric_phrase,
+    metric_title,
+    percent,
+    plain,
+    signed,
+    signed_or_thin,
+    with_limits,
+)
 from cohortlens_app.figures.drawing import Drawing
 from cohortlens_app.figures.style import group_styles
 from cohortlens_app.figures.text import escape, label
@@ -45,7 +54,10 @@ def study_drawing(result: TransferResult) -> Callable[..., Drawing]:
         if design.held_out
         else "each image scored by a model that never saw its patient"
     )
-    caption = f"{result.predictions.method}, for {design.label}; {scheme}. 95% intervals are from a bootstrap of patients"
+    caption = (
+        f"{result.predictions.method}, for {design.label}; {scheme}. 95% intervals are from a bootstrap of "
+        "patients"
+    )
     caption += "." if design.held_out else ", widened by √2 where scores are cross-fitted."
     if result.examination:
         caption += f" Each {result.examination} is scored by its highest image."
@@ -77,7 +89,10 @@ def _box_text(cell: Cell, metric: Metric, *, detailed: bool) -> str:
         return f"<b>{value}</b><br>{limits}"
     others = [_beside(cell, name) for name in _ALWAYS_SHOWN if name != metric]
     lines = [" · ".join(others[start : start + 2]) for start in range(0, len(others), 2)]
-    return f"<b>{_SHORT.get(metric, '')} {value}</b> {limits}<br><span style='font-size:0.88em'>{'<br>'.join(lines)}</span>"
+    return (
+        f"<b>{_SHORT.get(metric, '')} {value}</b> {limits}<br><span "
+        f"style='font-size:0.88em'>{'<br>'.join(lines)}</span>"
+    )
 
 
 def _strength(cell: Cell, metric: Metric) -> float:
@@ -143,14 +158,19 @@ def _threshold_note(result: TransferResult) -> list[str]:
 def _matrix_sentence(result: TransferResult, metric: Metric) -> str:
     worst, name = result.cell(), result.predictions.design.label
     if worst.loss is None:
-        return f"For {name}, {metric_phrase(metric)} is {with_limits(worst.metrics[metric])} for {cell_title(worst)}."
+        return (
+            f"For {name}, {metric_phrase(metric)} is {with_limits(worst.metrics[metric])} for "
+            f"{cell_title(worst)}."
+        )
     home = result.cell(worst.test, worst.test)
     shown: list[Metric] = [metric] if metric != "auroc" else ["auroc", "sensitivity", "specificity"]
     changes = ", ".join(
-        f"{metric_phrase(name)} {worst.metrics[name].value:.2f} against {home.metrics[name].value:.2f}"
-        for name in shown
+        f"{metric_phrase(name)} {plain(worst.metrics[name])} vs {plain(home.metrics[name])}" for name in shown
     )
-    return f"For {name} in {worst.test}, a model trained on {worst.train} compares with one trained at home as follows: {changes}."
+    return (
+        f"For {name} in {worst.test}, the model trained on {worst.train} against the one trained at home: "
+        f"{changes}."
+    )
 
 
 def explain_loss(cell: Cell) -> str:
@@ -158,7 +178,7 @@ def explain_loss(cell: Cell) -> str:
     if cell.loss is None:
         return ""
     auroc = f"AUROC {signed(cell.difference['auroc'])}"
-    hit: Metric = min(("sensitivity", "specificity"), key=lambda name: cell.difference[name].value)  # type: ignore[assignment,index]
+    hit: Metric = min(("sensitivity", "specificity"), key=lambda name: cell.difference[name].value)
     change = f"{hit} {signed(cell.difference[hit])}"
     text = {
         "ranking": f"loses in ranking, which no threshold can mend: {auroc}",
@@ -170,9 +190,9 @@ def explain_loss(cell: Cell) -> str:
     if cell.reset and cell.loss != "none":
         now, reset = cell.metrics, cell.reset
         text += (
-            f" A threshold set on {reset.patients} local patients takes sensitivity from {percent(now['sensitivity'].value)} to "
-            f"{percent(reset.sensitivity.value)} and specificity from {percent(now['specificity'].value)} to "
-            f"{percent(reset.specificity.value)}."
+            f" A threshold set on {reset.patients} local patients takes sensitivity from "
+            f"{percent(now['sensitivity'].value)} to {percent(reset.sensitivity.value)} and specificity "
+            f"from {percent(now['specificity'].value)} to {percent(reset.specificity.value)}."
         )
     return text
 
@@ -198,7 +218,7 @@ def differences(result: TransferResult, sample: Sample, metric: Metric) -> Drawi
             f"Tested on {cell.test}",
             cell.train,
             cell.difference[metric],
-            signed(cell.difference[metric]),
+            signed_or_thin(cell.difference[metric]),
             styles.get(cell.train, NEUTRAL),
             thin=cell.train == SAME_SIZE,
             images=partial(mistaken_images, cell_panel(result, cell), result.threshold),
@@ -219,9 +239,9 @@ def causes(result: TransferResult) -> Drawing:
             "Model": cell_title(cell),
             "Loss": LOSS_NAMES[cell.loss or "none"],
             "AUROC against home": signed(cell.difference["auroc"]),
-            "Sensitivity": f"{cell.metrics['sensitivity'].value:.2f}",
+            "Sensitivity": plain(cell.metrics["sensitivity"]),
             "Sensitivity, re-set": with_limits(cell.reset.sensitivity) if cell.reset else "too few patients",
-            "Specificity": f"{cell.metrics['specificity'].value:.2f}",
+            "Specificity": plain(cell.metrics["specificity"]),
             "Specificity, re-set": with_limits(cell.reset.specificity) if cell.reset else "too few patients",
             "Threshold, re-set": with_limits(cell.reset.threshold) if cell.reset else "–",
             "Local patients": cell.reset.patients if cell.reset else 0,
@@ -240,16 +260,14 @@ def causes(result: TransferResult) -> Drawing:
 def _variety_sentence(result: TransferResult, away: list[Cell]) -> str:
     if not away:
         return "Only one population can train a model, so there is no loss against a home model to explain."
-    kinds = [cell.loss for cell in away]
-    text = (
-        f"Of {len(away)} models tested away from home, {kinds.count('ranking')} clearly lose in ranking and "
-        f"{kinds.count('threshold')} only at the threshold."
-    )
+    kinds = Counter(LOSS_NAMES[cell.loss] for cell in away if cell.loss)
+    text = f"Losses away from home: {', '.join(f'{name} ({count})' for name, count in kinds.items())}."
     test = result.cell().test
     return (
-        f"{text} On {test}, combined training changes AUROC by {signed(result.cell(COMBINED, test).difference['auroc'])}: "
-        f"{signed(result.cell(SAME_SIZE, test).difference['auroc'])} from more variety at the same size, and "
-        f"{signed(result.more_data[test]['auroc'])} from more images."
+        f"{text} On {test}, combined training changes AUROC by "
+        f"{signed(result.cell(COMBINED, test).difference['auroc'])}: "
+        f"{signed(result.cell(SAME_SIZE, test).difference['auroc'])} from more variety at the same size, "
+        f"and {signed(result.more_data[test]['auroc'])} from more images."
     )
 
 
@@ -261,7 +279,10 @@ def results_table(result: TransferResult) -> Drawing:
         for cell in result.cells
     )
     aurocs = result.table()["auroc"]
-    sentence = f"{result.predictions.method}: AUROC runs from {aurocs.min():.2f} to {aurocs.max():.2f} over {len(result.cells)} cells."
+    sentence = (
+        f"{result.predictions.method}: AUROC runs from {aurocs.min():.2f} to {aurocs.max():.2f} over "
+        f"{len(result.cells)} cells."
+    )
     return study_drawing(result)(
         sentence=sentence, data=result.table(), table=reading, notes=tuple(_threshold_note(result))
     )

@@ -45,7 +45,8 @@ def preprocessing(shown: Preprocessing, sample: Sample) -> Drawing:
     photograph = len(shown.steps) > 2
     return Drawing(
         sentence=(
-            "Local contrast is raised, the green channel is kept, noise is smoothed, and the result is resized for the network."
+            "Local contrast is raised, the green channel is kept, noise is smoothed, and the result is "
+            "resized for the network."
             if photograph
             else "An x-ray is only resized for the network."
         ),
@@ -80,8 +81,9 @@ def estimate(plan: Plan, recipe: Recipe) -> str:
         else f"between {least} and {most}, depending on when training stops early"
     )
     return (
-        f"Paper mode fine-tunes {plan.networks} {backbone} networks for up to {counted(recipe.epochs, 'epoch')} each. At "
-        f"{plan.images_per_second:,.1f} images a second on {_DEVICES.get(plan.device or '', 'this device')}, that takes {span}."
+        f"Paper mode fine-tunes {plan.networks} {backbone} networks for up to "
+        f"{counted(recipe.epochs, 'epoch')} each. At {plan.images_per_second:,.1f} images a second on "
+        f"{_DEVICES.get(plan.device or '', 'this device')}, that takes {span}."
     )
 
 
@@ -134,8 +136,9 @@ def losses(fits: Sequence[Fit]) -> Drawing:
         colour, name = Style.nth(fit.fold).colour, f"Fold {fit.fold + 1}"
         for part, values in (("validation", fit.validation_loss), ("training", fit.training_loss)):
             figure.add_scatter(
-                x=list(range(1, len(values) + 1)) or [None],
-                y=list(values) or [None],
+                # A trace without points would have no panel and no legend entry.
+                x=list(range(1, len(values) + 1)) or [1],
+                y=values or [np.nan],
                 mode="lines+markers" if len(values) == 1 else "lines",
                 line={
                     "color": colour,
@@ -152,7 +155,10 @@ def losses(fits: Sequence[Fit]) -> Drawing:
     figure.update_xaxes(range=[0.8, max(*epochs, 2) + 0.2], dtick=max(1, max(epochs) // 4), tick0=0)
     figure.update_yaxes(rangemode="tozero")
     improving = sum(bool(fit.scores) and min(fit.validation_loss) == fit.validation_loss[-1] for fit in fits)
-    sentence = f"{sum(bool(fit.scores) for fit in fits)} of {len(fits)} networks are trained, for at most {counted(max(epochs), 'epoch')}."
+    sentence = (
+        f"{sum(bool(fit.scores) for fit in fits)} of {len(fits)} networks are trained, for at most "
+        f"{counted(max(epochs), 'epoch')}."
+    )
     if improving:
         sentence += f" {improving} were still improving at the last epoch, so more epochs may do better."
     return Drawing(
@@ -247,8 +253,13 @@ def runs(comparison: RunComparison, metric: Metric) -> Drawing:
         f"is {means.iloc[0]:.2f}" if len(kept) == 1 else f"runs from {means.min():.2f} to {means.max():.2f}"
     )
     return Drawing(
-        sentence=f"In {counted(len(kept), 'finished run')}, mean {metric_phrase(metric)} over the cells {span}.",
+        sentence=(
+            f"In {counted(len(kept), 'finished run')}, mean {metric_phrase(metric)} over the cells {span}."
+        ),
         data=cells,
         figure=forest(lines, axis=METRIC_NAMES[metric])[0],
-        caption="Each run is scored on its own test images at a threshold of 0.5, with 95% patient-bootstrap intervals.",
+        caption=(
+            "Each run is scored on its own test images at a threshold of 0.5, with 95% patient-bootstrap "
+            "intervals."
+        ),
     )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import dash_bootstrap_components as dbc
 from dash import Dash, Input, Output, State, dcc, html
 from dash.development.base_component import Component
 
@@ -30,14 +31,14 @@ _MAP = "embedding-map"
 # Each point carries row * cohorts + cohort, so hovering needs nothing from the server but the picture.
 _SHOW_PREVIEW = """(hover, addresses) => {
     const point = hover?.points[0];
-    if (point?.customdata === undefined) return [false, dash_clientside.no_update, dash_clientside.no_update];
-    const row = Math.floor(point.customdata / addresses.length);
-    return [true, point.bbox, addresses[point.customdata % addresses.length].replace("/0?", `/${row}?`)];
+    if (point?.id === undefined) return [false, dash_clientside.no_update, dash_clientside.no_update];
+    const row = Math.floor(point.id / addresses.length);
+    return [true, point.bbox, addresses[point.id % addresses.length].replace("/0?", `/${row}?`)];
 }"""
 
 
 def _opens_on(available: Sequence[Cohort]) -> Query:
-    """Cohorts of one kind that share a label: the user's own before the demo's, photographs of infants first."""
+    """Cohorts of one kind that share a label: the user's own before the demo's, and infants first."""
     for simulated in (False, True):
         for kind in reversed(KINDS):
             alike = [
@@ -60,11 +61,10 @@ def _toolbar(sample: Sample, query: Query, *names: str) -> Component:
     modes: Any = [
         {"label": title, "value": value} for value, title in (fields["mode"].option.names or {}).items()
     ]
-    mode = dcc.RadioItems(
+    mode = dbc.RadioItems(
         modes,
         chosen(query, "mode") or "quick",
         id=value_id("mode", "quick", redraw=True),
-        inline=True,
         className="segments",
     )
     controls = [
@@ -89,7 +89,7 @@ def _above(*names: str) -> Callable[[Sample, Query], Component]:
 
     def draw(sample: Sample, query: Query) -> Component:
         plan = html.Div(frame(_PLAN, []), className="cards") if _awaits_training(query) else None
-        return html.Div([_toolbar(sample, query, *names), plan], className="stack")
+        return html.Div([_toolbar(sample, query, *names), plan], style={"display": "contents"})
 
     return draw
 
@@ -139,12 +139,12 @@ PAGE = StudyPage(
             "matrix",
             "Matrix",
             (
-                Card("transfer-matrix", 6),
+                Card("transfer-matrix", 6, ("metric",)),
                 Card("transfer-differences", 6),
                 Card("transfer-confusions", controls=("threshold",)),
                 Card("transfer-causes"),
             ),
-            above=_above("metric"),
+            above=_above(),
         ),
         Tab(
             "cell",
@@ -161,8 +161,13 @@ PAGE = StudyPage(
         Tab(
             "training",
             "Training",
-            (_PLAN, Card("transfer-losses"), Card("transfer-folds"), Card("transfer-table")),
-            above=lambda sample, query: _toolbar(sample, query, "epochs", "patience"),
+            (
+                Card(_PLAN.view, controls=("epochs", "patience")),
+                Card("transfer-losses"),
+                Card("transfer-folds"),
+                Card("transfer-table"),
+            ),
+            above=_toolbar,
         ),
         Tab("preprocessing", "Preprocessing", (Card("preprocessing", controls=("image", "example")),)),
         Tab("runs", "Runs", (Card("transfer-runs", controls=("metric",)),), above=transfer_runs.kept_runs),

@@ -8,6 +8,7 @@ from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
 from cohortlens.cohorts.sample import Sample
+from cohortlens.cohorts.store import find_cohort
 from cohortlens.errors import InputError
 from cohortlens.models.recipe import BACKBONE_TITLES
 from cohortlens.transfer.runs import Run, remove_run
@@ -18,6 +19,12 @@ from cohortlens_app.catalogue.transfer.options import ProtocolOptions
 from cohortlens_app.web.parts import message
 
 _HEADINGS = ("Run", "Started (UTC)", "Label", "Populations", "Backbone", "Settings", "Trained", "")
+
+
+def _selection(run: Run) -> dict[str, list[str]]:
+    """The run's selection, with its cohorts under their present names."""
+    names = [cohort.name if (cohort := find_cohort(key)) else key for key in run.selection.cohorts]
+    return write_selection(run.selection) | {"cohort": names}
 
 
 def _address(run: Run) -> str:
@@ -37,14 +44,12 @@ def _address(run: Run) -> str:
         seed=run.seed,
     )
     tab = "matrix" if run.finished else "training"
-    return "/transfer" + format_query(
-        write_selection(run.selection) | write_options(options) | {"tab": [tab]}
-    )
+    return "/transfer" + format_query(_selection(run) | write_options(options) | {"tab": [tab]})
 
 
 def _row(run: Run) -> Component:
     recipe, fits = run.recipe, run.fits()
-    audit = "/audit" + format_query(write_selection(run.selection) | {"run": [run.id]})
+    audit = "/audit" + format_query(_selection(run) | {"run": [run.id]})
     delete = dcc.ConfirmDialogProvider(
         html.Button("Delete", className="button"),
         id={"run": run.id, "part": "delete"},
@@ -55,13 +60,14 @@ def _row(run: Run) -> Component:
         dcc.Link("Audit", href=audit, className="button") if run.finished else None,
         delete,
     ]
-    cells = [
+    cells: list[Any] = [
         run.id,
         run.started[:16].replace("T", " "),
         run.label,
         "; ".join([", ".join(run.populations), *run.selection.where]),
         BACKBONE_TITLES[recipe.backbone] + (f" from {Path(recipe.weights).name}" if recipe.weights else ""),
-        f"{recipe.epochs} epochs, patience {recipe.patience}, batch {recipe.batch_size}, rate {recipe.learning_rate:g}, seed {run.seed}",
+        f"{recipe.epochs} epochs, patience {recipe.patience}, batch {recipe.batch_size}, rate "
+        f"{recipe.learning_rate:g}, seed {run.seed}",
         f"{sum(bool(fit.scores) for fit in fits)} of {len(fits)}",
         html.Div(actions, className="control-row", id={"run": run.id, "part": "actions"}),
     ]
@@ -72,7 +78,8 @@ def kept_runs(sample: Sample, _: Query) -> Component:
     """A table of the runs on these cohorts."""
     if not (runs := runs_on(sample)):
         return message(
-            "Paper-mode runs are kept here with their settings. To start one, switch the mode to Paper on the Training tab."
+            "Paper-mode runs are kept here with their settings. To start one, switch the mode to Paper on "
+            "the Training tab."
         )
     table = html.Table(
         [html.Thead(html.Tr([html.Th(name) for name in _HEADINGS])), html.Tbody([_row(run) for run in runs])],
