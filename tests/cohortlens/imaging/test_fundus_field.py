@@ -40,8 +40,10 @@ def test_whole_and_clipped_circles_are_found_in_dark_and_light_eyes(radius, shif
     assert_found(rgb, truth)
 
 
-@pytest.mark.parametrize(("surround", "noise"), [(30, 0), (128, 0), (255, 0), (10, 5), (60, 10)])
-def test_gray_white_and_noisy_surrounds(surround, noise):
+@pytest.mark.parametrize(
+    ("surround", "noise"), [(30, 0), (128, 0), (255, 0), (10, 5), (60, 10), ((4, 8, 24), 0), ((18, 6, 4), 1)]
+)
+def test_gray_tinted_and_noisy_surrounds(surround, noise):
     field = assert_found(*photograph(surround=surround, noise=noise))
     assert field.side * 640 == pytest.approx(440, abs=5)
 
@@ -54,10 +56,22 @@ def test_a_notch_and_burned_in_text_are_not_retina():
     assert_found(rgb, truth)
 
 
+def test_lettering_in_a_corner_does_not_hide_a_dark_eye():
+    rgb, truth = photograph(colour=VERY_DARK)
+    rgb[:20, :60] = np.linspace(0, 255, 6).repeat(3)[np.arange(60) % 18, None]
+    assert_found(rgb, truth)
+
+
 def test_a_black_frame_on_a_white_page():
     rgb, truth = photograph()
     margins = ((30, 30), (50, 50))
     assert_found(np.pad(rgb, (*margins, (0, 0)), constant_values=255), np.pad(truth, margins))
+
+
+def test_a_banner_that_touches_the_field():
+    rgb, truth = photograph(radius=290)
+    margins = ((0, 40), (0, 0))
+    assert_found(np.pad(rgb, (*margins, (0, 0)), constant_values=200), np.pad(truth, margins))
 
 
 def test_a_stretched_field_is_kept_whole():

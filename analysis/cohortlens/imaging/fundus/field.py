@@ -11,6 +11,9 @@ from cohortlens.errors import UnusableImage
 SEARCH_SIZE = 448
 SMALLEST_FIELD = 128
 _CIRCLE_TRIALS = 200
+_DARK = 64
+# A corner that varies by more gray levels than this, once smoothed, holds text or the rim.
+_LETTERING = 10
 
 
 @dataclass(frozen=True)
@@ -95,35 +98,45 @@ def _fit_within(width: int, height: int, longest: int) -> tuple[int, int]:
 
 
 def _lit_pixels(rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Mark what differs from the surround, whose colour and noise are read off the corners."""
+    """Mark what differs from the surround, whose colour and noise are read off the corners.
+
+    Corners may differ, as with a label or a banner, and each then counts as a surround.
+    """
     smooth = np.asarray(cv2.medianBlur(rgb, 5), dtype=np.uint8)
     reach = max(2, min(rgb.shape[:2]) // 40)
     ends = (slice(None, reach), slice(-reach, None))
-    corners = np.stack([smooth[y, x].reshape(-1, 3) for y in ends for x in ends]).astype(float)
-    colours = np.median(corners, axis=1)
-    neutral = np.ptp(colours, axis=1) <= 8 + 0.06 * colours.max(axis=1)
-    if not neutral.any():
-        # The crop lies wholly inside the field.
-        return np.ones(rgb.shape[:2], np.uint8)
-    # A label can fill one corner: take the most ordinary one, and of two the darker.
-    candidates = np.flatnonzero(neutral)
-    by_brightness = candidates[np.argsort(colours[candidates].sum(axis=1))]
-    chosen = by_brightness[(len(by_brightness) - 1) // 2]
-    noise = np.median(np.abs(corners[chosen] - colours[chosen]).max(axis=1))
-    distance = _largest_channel(np.abs(smooth.astype(np.int16) - colours[chosen].astype(np.int16)))
-    floor = 3 + 4 * noise
-    lit = distance > floor
-    if lit.any():
-        # Glow and JPEG ringing around the rim grow with the field's brightness.
-        lit = distance > max(floor, 0.1 * float(np.median(distance[lit][::7])))
     # Black is never retina, which also handles a black surround set on a white page.
-    lit &= _largest_channel(smooth.astype(np.int16)) > 4
+    lit = _distance(smooth, np.zeros(3)) > 4
+    tried: list[NDArray[np.float64]] = []
+    for corner in (smooth[y, x].reshape(-1, 3) for y in ends for x in ends):
+        colour = np.median(corner, axis=0)
+        noise = float(np.median(np.abs(corner - colour).max(axis=1)))
+        if noise > _LETTERING or any(np.abs(colour - other).max() <= 2 for other in tried):
+            continue
+        tried.append(colour)
+        distance, floor = _distance(smooth, colour), 3 + 2 * noise
+        differs = distance > floor
+        if not _is_surround(colour, distance, floor):
+            continue
+        # Glow and JPEG ringing around the rim grow with the field's brightness.
+        glow = 0.1 * float(np.median(distance[differs][::7])) if differs.any() else 0
+        lit &= distance > max(floor, glow if colour.max() < _DARK else 0)
     opened = cv2.morphologyEx(lit.astype(np.uint8), cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
     return np.asarray(opened, dtype=np.uint8)
 
 
-def _largest_channel(image: NDArray[np.int16]) -> NDArray[np.int16]:
-    return np.maximum(np.maximum(image[..., 0], image[..., 1]), image[..., 2])
+def _is_surround(colour: NDArray[np.float64], distance: NDArray[np.uint8], floor: float) -> bool:
+    """A tinted corner is retina, unless its colour covers a wide area and then ends abruptly."""
+    if np.ptp(colour) <= 8 + 0.06 * colour.max():
+        return True
+    same = np.mean(distance <= floor)
+    return bool(same > 0.05 and np.mean(distance <= 2 * floor) < 1.25 * same)
+
+
+def _distance(rgb: NDArray[np.uint8], colour: NDArray[np.float64]) -> NDArray[np.uint8]:
+    """How far each pixel is from a colour, in the channel where it is furthest."""
+    red, green, blue = (np.abs(rgb[..., k].astype(np.int16) - round(colour[k])) for k in range(3))
+    return np.asarray(np.maximum(np.maximum(red, green), blue), np.uint8)
 
 
 def _largest_contour(lit: NDArray[np.uint8]) -> NDArray[np.float64]:
