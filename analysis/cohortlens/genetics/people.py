@@ -7,7 +7,13 @@ import pandas as pd
 
 from cohortlens.cohorts.sample import Sample
 from cohortlens.errors import InputError, NotEstimable
-from cohortlens.pigment.covariates import SCORES, USUAL_COVARIATES, Covariate, read_covariate
+from cohortlens.pigment.covariates import (
+    SCORES,
+    USUAL_COVARIATES,
+    Covariate,
+    read_covariate,
+    usual_covariates,
+)
 from cohortlens.pigment.patients import distinct_patients, scored_images, standardised_scores
 
 
@@ -35,9 +41,7 @@ def identified_people(sample: Sample, adjust: Sequence[str]) -> People:
             f"Two cohorts both have a patient {ids[ids.duplicated()].iloc[0]!r}. Choose one cohort, or say "
             "that the cohorts share patient ids."
         )
-    names = [sample.pool.attribute(name) for name in adjust] or [
-        n for n in USUAL_COVARIATES if n in sample.attributes
-    ]
+    names = [sample.pool.attribute(name) for name in adjust] or usual_covariates(sample)
     if set(names) & set(SCORES):
         raise InputError("The score cannot be adjusted for itself. Choose other covariates.")
     covariates = [read_covariate(sample, name, images) for name in dict.fromkeys(names)]
@@ -47,6 +51,6 @@ def identified_people(sample: Sample, adjust: Sequence[str]) -> People:
             f"{left_out:,} patients are left out: they have no score or no id, or repeat another's files."
         )
     if not adjust and (absent := [name for name in USUAL_COVARIATES if name not in names]):
-        notes.append(f"Nothing is adjusted for {' or '.join(absent)}, which the cohort does not record.")
+        notes.append(f"Nothing is adjusted for {' or '.join(absent)}, which a cohort does not record.")
     varying = tuple(each for each in covariates if not each.columns().empty)
     return People(ids, standardised_scores(images)[0], varying, images, tuple(notes))

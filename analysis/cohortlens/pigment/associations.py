@@ -14,12 +14,12 @@ from cohortlens.errors import InputError, NotEstimable
 from cohortlens.pigment.covariates import (
     MISSING,
     SCORES,
-    USUAL_COVARIATES,
     VARIES,
     Covariate,
     equal_bands,
     patient_levels,
     read_covariate,
+    usual_covariates,
     with_order,
 )
 from cohortlens.pigment.patients import (
@@ -184,7 +184,7 @@ def _choose(
         raise InputError(
             f"There is no group {reference!r} by {sample.by}. Choose from: {', '.join(sample.levels())}."
         )
-    usual = [] if adjust else [name for name in USUAL_COVARIATES if name in sample.attributes]
+    usual = [] if adjust else usual_covariates(sample)
     names = [name for name in dict.fromkeys([sample.by, *usual, *asked]) if name not in SCORES]
     if len(names) > MOST_COVARIATES:
         raise InputError(f"A model takes at most {MOST_COVARIATES} covariates, and {len(names)} are chosen.")
@@ -254,7 +254,7 @@ def _test(
             p_interaction = compare_models(model, fit_linear(outcome, [block, *others, *products])).p
     test = compare_models(fit_linear(outcome, others), model)
     gsif = gvif ** (0.5 / block.shape[1])
-    return _Test(covariate.name, block.shape[1], gvif, gsif, test.p, p_trend, p_interaction)
+    return _Test(covariate.name, test.df, gvif, gsif, test.p, p_trend, p_interaction)
 
 
 def _means(

@@ -61,6 +61,11 @@ class Covariate:
         return as_levels(self.name, values, reference=self.reference)
 
 
+def usual_covariates(sample: Sample) -> list[str]:
+    """Age and sex, where every cohort records them. Otherwise their absence would stand for the cohort."""
+    return [name for name in USUAL_COVARIATES if all(name in each.attributes for each in sample.cohorts)]
+
+
 def read_covariate(
     sample: Sample, name: str, images: pd.DataFrame, *, quintiles: bool = False, reference: str | None = None
 ) -> Covariate:

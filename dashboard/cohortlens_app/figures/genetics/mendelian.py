@@ -64,7 +64,7 @@ def draw_scatter(result: Randomisation) -> Drawing:
         size=counted(len(variants), "variant"),
         notes=(
             *actions_note(result.actions["action"]),
-            *([f"Weak instruments, with F under {_WEAK_F}: {weak:,}."] if weak else []),
+            *([f"F is under {_WEAK_F} for {weak:,} of the instruments, so they are weak."] if weak else []),
         ),
     )
 

@@ -111,18 +111,23 @@ def draw_strata(result: Associations, sample: Sample) -> Drawing:
         raise NotEstimable(
             "No group can be fitted alone. That needs groups, another covariate and enough patients."
         )
-    keys = list(dict.fromkeys(zip(known["covariate"], known["level"], strict=True)))
+    # A group that lacks the usual reference level has its own, and so rows of its own.
+    references = result.strata[result.strata["reason"] == "reference"]
+    against = {(row.group, row.covariate): f" against {row.level}" for row in references.itertuples()}
+    names = [
+        f"{row.covariate}: {row.level}{against.get((row.group, row.covariate), '')}"
+        for row in known.itertuples()
+    ]
+    known, keys = known.assign(name=names), list(dict.fromkeys(names))
     styles, groups = group_styles(sample), dict(list(known.groupby("group", sort=False)))
     figure = new_figure(x=_EFFECT_AXIS, height=max(240, 90 + len(keys) * max(28, 12 * len(groups))))
     for index, (group, rows) in enumerate(groups.items()):
         offset = 0.7 * ((index + 0.5) / len(groups) - 0.5)
-        places = [keys.index(key) + offset for key in zip(rows["covariate"], rows["level"], strict=True)]
+        places = [keys.index(key) + offset for key in rows["name"]]
         _add_effects(figure, rows, places, styles[group], name=group)
     figure.update_xaxes(zeroline=True, rangemode="tozero")
-    name_rows(figure, [label(f"{covariate}: {level}", 30) for covariate, level in keys])
+    name_rows(figure, [label(key, 30) for key in keys])
     unfitted = [group for group in result.strata["group"].unique() if group not in groups]
-    references = result.strata[result.strata["reason"] == "reference"].drop_duplicates(["covariate", "level"])
-    against = listed([f"{row.covariate} {row.level}" for row in references.itertuples()])
     return _drawing(
         result,
         sample,
@@ -130,7 +135,7 @@ def draw_strata(result: Associations, sample: Sample) -> Drawing:
         figure=figure,
         data=result.strata,
         caption="The same model fitted within each group, in the standard deviation of everyone. Lines are "
-        f"95% intervals.{f' Reference levels: {against}.' if against else ''}",
+        "95% intervals.",
         notes=(f"Too few patients to fit alone: {listed(unfitted)}.",) if unfitted else (),
         traces=list(groups.values()),
     )

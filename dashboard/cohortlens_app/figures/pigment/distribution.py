@@ -108,9 +108,8 @@ def draw_gallery(result: Distribution, sample: Sample, *, shuffle: int) -> Drawi
     cells = [(group, k) for group in result.groups for k, held in enumerate(group.quintiles) if len(held)]
 
     def opens(trace: int, point: int) -> Images:
-        (group, k), shown = cells[point], drawn[point].position
-        others = group.quintiles[k][group.quintiles[k] != shown]
-        return photographs(sample, f"{group.name}, {QUINTILES[k]}", np.concatenate([[shown], others]))
+        group, k = cells[point]
+        return photographs(sample, f"{group.name}, {QUINTILES[k]}", [drawn[point].position])
 
     gaps = [
         f"{group.name} has none in {listed(empty)}"

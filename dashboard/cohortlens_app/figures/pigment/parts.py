@@ -15,13 +15,13 @@ from cohortlens.stats.bootstrap import Interval
 from cohortlens_app.figures.drawing import Images
 from cohortlens_app.figures.pictures import preview
 from cohortlens_app.figures.style import Style
-from cohortlens_app.figures.text import escape, interval
+from cohortlens_app.figures.text import cell, escape, interval
 
 RPS_AXIS = "Retinal pigment score (higher is more pigmented)"
 MASK_KEY = (
     "Masks: vessels in blue, optic disc in green. The score is the median colour of what is not darkened."
 )
-_OVERLAY_SIZE = 900
+_OVERLAY_SIZE = 640
 
 
 def scale_caption(scale: Scale) -> str:
@@ -88,7 +88,9 @@ def photographs(sample: Sample, title: str, positions: Sequence[int] | NDArray[n
     def caption(position: int) -> str:
         row = sample.rows.iloc[position]
         if row["gradable"]:
-            colour = ", ".join(f"{name} {row[f'lab_{name.lower()}']:.1f}" for name in "Lab")
+            colour = ", ".join(
+                f"{name}\N{NO-BREAK SPACE}{cell(row[f'lab_{name.lower()}'])}" for name in "Lab"
+            )
             return f"RPS {row['rps']:.1f} ({row['rps_quintile']}); {colour}"
         checks = failed_checks(row, strictness=sample.selection.strictness)
         return f"{row['quality_reason']}. {'; '.join(checks)}"

@@ -26,7 +26,9 @@ from cohortlens_app.web.parts import message
 
 
 def layout(sample: Sample, query: Query) -> Component:
-    name = dcc.Input(id="scale-name", placeholder="Name", maxLength=80)
+    name = dcc.Input(
+        id="scale-name", placeholder="Name", maxLength=80, style={"flex": "0 0 220px", "width": 220}
+    )
     upload = dcc.Upload(html.Button("Import a scale…", className="button"), id="scale-file")
     save = html.Button("Fit on this selection and save", id="scale-save", className="button")
     return html.Div(
@@ -40,7 +42,8 @@ def layout(sample: Sample, query: Query) -> Component:
             html.Div(id="scale-message"),
             html.Div(_saved(sample.selection.scale), id="scale-list"),
             dcc.Download("scale-download"),
-        ]
+        ],
+        className="view",
     )
 
 
