@@ -110,8 +110,8 @@ def time_histograms(scratch: Path, rows: int) -> None:
     ours, cpu = seconds(lambda: import_cohort(path, name="histograms", kind="xray"))
     baseline, baseline_cpu = seconds(lambda: pd.read_csv(path))
     print(
-        f"Import {rows:,} histograms: {ours:.1f} s ({cpu:.1f} of CPU); pandas.read_csv alone {baseline:.1f} s "
-        f"({baseline_cpu:.1f} of CPU): {baseline / ours:.2f}x."
+        f"Import {rows:,} histograms: {ours:.1f} s ({cpu:.1f} of CPU); pandas.read_csv alone "
+        f"{baseline:.1f} s ({baseline_cpu:.1f} of CPU): {baseline / ours:.2f}x."
     )
 
 

@@ -8,7 +8,8 @@ import pydicom
 from pydicom import uid
 from pydicom.dataset import Dataset
 from pydicom.multival import MultiValue
-from pydicom.pixels import apply_color_lut, get_decoder
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.processing import apply_color_lut
 
 from cohortlens.errors import UnusableImage
 from cohortlens.imaging import dicom_codecs
@@ -43,12 +44,14 @@ def read_dicom(path: Path) -> Picture:
         decoding_plugin=dicom_codecs.PLUGIN if dicom_codecs.is_available(syntax) else "",
         # Gray pixels stay a view of the file's bytes: unused bits are dropped from their counts.
         view_only=gray,
-        correct_unused_bits=not gray,
+        correct_unused_bits=not gray,  # type: ignore[arg-type]
     )
     bits_stored = int(dataset.get("BitsStored") or dataset.BitsAllocated)
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         pixels = apply_color_lut(pixels, dataset)[..., :3]
         bits_stored = 8 * pixels.itemsize
+    if pixels.ndim == 3 and pixels.dtype.str[1:] not in ("u1", "u2"):
+        raise UnusableImage("Unsupported: colour that is signed or deeper than 16 bits")
     return Picture(
         pixels=pixels.astype(pixels.dtype.newbyteorder("="), copy=False),
         scaled=True,

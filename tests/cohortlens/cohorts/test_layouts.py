@@ -58,10 +58,11 @@ def test_mimic(write_files):
             b"dicom_id,subject_id,study_id,ViewPosition\naa-1,10000001,50000001,PA\naa-2,10000001,50000002,LL\n"
             b"bb-1,10000002,50000003,AP\n"
         ),
-        "admissions.csv": "subject_id,hadm_id,race\n10000001,1,WHITE\n10000001,2,WHITE - RUSSIAN\n10000001,3,UNKNOWN\n"
-        "10000002,4,ASIAN\n10000002,5,BLACK/AFRICAN AMERICAN\n10000009,6,WHITE\n",
+        "admissions.csv": "subject_id,hadm_id,race\n10000001,1,WHITE\n10000001,2,WHITE - RUSSIAN\n"
+        "10000001,3,UNKNOWN\n10000002,4,ASIAN\n10000002,5,BLACK/AFRICAN AMERICAN\n10000009,6,WHITE\n",
         "patients.csv": "subject_id,gender,anchor_age\n10000001,F,52\n10000002,M,60\n",
-        "chexpert.csv": "subject_id,study_id,Edema\n10000001,50000001,1.0\n10000001,50000002,\n10000002,50000003,-1.0\n",
+        "chexpert.csv": "subject_id,study_id,Edema\n10000001,50000001,1.0\n10000001,50000002,\n"
+        "10000002,50000003,-1.0\n",
         "checksums.csv": "sha,size\nabc,1\n",
     }
     files = [
@@ -123,7 +124,8 @@ def test_padchest(write_files):
 
 def test_odir_with_one_row_per_person(write_files):
     table = (
-        "ID,Patient Age,Patient Sex,Left-Fundus,Right-Fundus,Left-Diagnostic Keywords,Right-Diagnostic Keywords,D\n"
+        "ID,Patient Age,Patient Sex,Left-Fundus,Right-Fundus,"
+        "Left-Diagnostic Keywords,Right-Diagnostic Keywords,D\n"
         "1,57,Male,1_left.jpg,1_right.jpg,normal,drusen,0\n2,60,Female,2_left.jpg,2_right.jpg,myopia,normal,1\n"
     )
     cohort = bring(
@@ -156,7 +158,8 @@ def test_eyepacs_and_aptos_name_images_without_extensions(write_files):
 
 
 def test_numeric_codes_are_read_only_for_the_set_that_defines_them(write_files):
-    table = "image_id,patient_id,camera,patient_age,patient_sex,exam_eye\nimg1,1,Canon,48,1,1\nimg2,2,NIKON,18,2,2\n"
+    table = "image_id,patient_id,camera,patient_age,patient_sex,exam_eye\n"
+    table += "img1,1,Canon,48,1,1\nimg2,2,NIKON,18,2,2\n"
     files = "fundus_photos/img1.jpg", "fundus_photos/img2.jpg"
     cohort = bring(write_files(*files, table=table, colour=True), "rop")
     assert values(cohort, "sex", "eye", "device") == [("male", "right", "Canon"), ("female", "left", "NIKON")]
@@ -278,6 +281,13 @@ def test_patients_are_found_in_folders_and_in_file_names(write_files):
     assert values(cohort, "patient", "sex") == [("7", "female"), ("7", "female"), ("12", "male")]
     cohort = bring(write_files("7_12.png", "12_7.png", "12_8.png", table=table, folder="flat"))
     assert values(cohort, "patient") == ["12", "12", "7"]
+
+
+def test_an_eye_that_the_table_omits_stays_with_its_patient(write_files):
+    source = write_files(
+        "007_left.png", "007_right.png", table="image,patient\n007_left,7\nTotal,\n", colour=True
+    )
+    assert values(bring(source, "rop"), "patient") == ["7", "7"]
 
 
 def test_study_numbers_that_restart_for_each_patient(write_files):

@@ -20,6 +20,7 @@ from cohortlens.errors import InputError
 
 CLEAN = "image,patient,site,bmi\na.png,007,São Paulo,21.5\nb.png,008,Zürich,30\nc.png,009,,1.25\n"
 GERMAN = CLEAN.replace(",", ";").replace("21.5", "21,5").replace("1.25", "1,25")
+NUMBERED = "".join(f"{row},{line}\n" for row, line in enumerate(CLEAN.splitlines()[1:]))
 SAVED_AS = {
     "plain": CLEAN.encode(),
     "Excel in Germany": GERMAN.replace("\n", "\r\n").encode("cp1252"),
@@ -36,9 +37,9 @@ SAVED_AS = {
     "trailing separators": CLEAN.replace("\n", ",,\n").encode(),
     "repeated header": CLEAN.replace("b.png", "image,patient,site,bmi\nb.png").encode(),
     "protected zeros": CLEAN.replace("007", '="007"').encode(),
-    "pandas index": "".join(f"{row - 1 if row else ''},{line}\n" for row, line in enumerate(CLEAN.splitlines())).encode(),
-    "R row names": "".join(f"{row},{line}\n" if row else f"{line}\n" for row, line in enumerate(CLEAN.splitlines())).encode(),
-}  # fmt: skip
+    "pandas index": b",image,patient,site,bmi\n" + NUMBERED.encode(),
+    "R row names": b"image,patient,site,bmi\n" + NUMBERED.encode(),
+}
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import pandas as pd
 from cohortlens.cohorts.importing import ledger
 from cohortlens.cohorts.importing.inventory import Inventory
 from cohortlens.cohorts.importing.source import unused_name
+from cohortlens.cohorts.tables.matching import among
 
 
 def name_apart(old: Inventory, found: pd.DataFrame, label: str) -> tuple[Inventory, pd.DataFrame, str]:
@@ -26,9 +27,9 @@ def name_apart(old: Inventory, found: pd.DataFrame, label: str) -> tuple[Invento
         prefix = earlier["image"].removesuffix(name)
     usable = (old.found["reason"] == "").to_numpy()
     found = found[~offered.isin(places[usable])].reset_index(drop=True)
-    retried = again | old.found["image"].isin(prefix + found["image"]).to_numpy()
+    retried = again | among(old.found["image"], prefix + found["image"])
     old = old.take(np.flatnonzero(usable | ~retried))
-    if (prefix + found["image"]).isin(old.found["image"]).any():
+    if among(prefix + found["image"], old.found["image"]).any():
         tops = set(old.found["image"].str.replace("/.*", "", regex=True).unique())
         prefix = unused_name(label, tops) + "/"
     return old, found.assign(image=prefix + found["image"]), prefix

@@ -16,6 +16,7 @@ from cohortlens.cohorts.importing import ledger
 from cohortlens.cohorts.importing.linking import KEYS, Links
 from cohortlens.cohorts.importing.recipe import Attachment
 from cohortlens.cohorts.storage.columns import is_reserved
+from cohortlens.cohorts.tables.matching import match_ids
 from cohortlens.cohorts.tables.roles import IGNORE, KEEP, ROLES
 from cohortlens.cohorts.tables.values import merge_spellings, read_column, recode, suggested_or_chosen
 from cohortlens.cohorts.tables.vocabulary import CODEBOOKS, ROLE_NAMES, SPELLINGS, plain
@@ -85,12 +86,16 @@ def settle(claims: Sequence[Claim], images: pd.Series) -> tuple[pd.Series, list[
     if len(claims) == 1:
         return claims[0].values, []
     attribute, size = claims[0].attribute, len(images)
-    columns = common_type([claim.values for claim in claims])
+    columns = [claim.values for claim in claims]
+    columns = columns if attribute in KEYS else common_type(columns)
     ranks = [0 if attribute in _OF_THE_PATIENT and claim.rank < FILES else claim.rank for claim in claims]
     result = columns[0].mask(np.ones(size, bool))
     disputed, notes = np.zeros(size, bool), []
     for rank in sorted(set(ranks)):
         peers = [position for position, given in enumerate(ranks) if given == rank]
+        if attribute in KEYS:  # A file's `007` is the `7` that a table gave to its other images.
+            for position in peers:
+                columns[position] = match_ids(columns[position], result)
         stacked = pd.concat([columns[position] for position in peers])
         values, conflicts = _agree(attribute, stacked, np.tile(np.arange(size), len(peers)), size)
         if conflicts.any():
@@ -99,7 +104,8 @@ def settle(claims: Sequence[Claim], images: pd.Series) -> tuple[pd.Series, list[
                 ledger.entries(ledger.CONFLICT, sources, images[conflicts], f"Tables disagree on {attribute}")
             )
         for position in peers:
-            conflicts |= claims[position].conflicts if claims[position].conflicts is not None else False
+            if (within_source := claims[position].conflicts) is not None:
+                conflicts |= within_source
         result = result.fillna(values.mask(conflicts | disputed))
         # A patient's visits differ in age or camera without error; an image's header may still know.
         if rank == 0:
@@ -147,8 +153,8 @@ def _read_columns(
         if given in ("image", IGNORE):
             continue
         role, text = None if given == KEEP else given, cells[column]
-        if role in codes:
-            text = text.replace(dict(codes[role]))
+        if given in codes:
+            text = text.replace(dict(codes[given]))
         reading = read_column(text, role=role, decimal=table.decimal)
         values, name = reading.values, role or _free_name(column, attachment)
         if len(rejected := reading.rejected):
@@ -163,8 +169,8 @@ def _read_columns(
             notes.append(ledger.note(table.name, text))
         if role == "patient" and (rounded := values[values.str.fullmatch(r"\d([.,]\d+)?E\+\d\d")]).size:
             raise InputError(
-                f"Row {rounded.index[0]} of {table.name} has the patient id {rounded.iloc[0]}: a spreadsheet has "
-                "rounded it, which can merge patients. Export the ids again, as text."
+                f"Row {rounded.index[0]} of {table.name} has the patient id {rounded.iloc[0]}: a "
+                "spreadsheet has rounded it, which can merge patients. Export the ids again, as text."
             )
         if role is None and name != column:
             notes.append(ledger.note(table.name, f"Column {column} is kept as {name}: its name is taken."))

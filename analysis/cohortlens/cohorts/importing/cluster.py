@@ -23,7 +23,9 @@ def on_cluster(tasks: Sequence[Task], scheduler: str) -> Generator[Measurement, 
     except ImportError:
         raise InputError('A cluster needs Dask. Install it with: pip install "cohortlens[cluster]"') from None
     try:
-        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(  # type: ignore[no-untyped-call]
+            scheduler, timeout=_CONNECT_SECONDS, set_as_default=False
+        )
     except (OSError, ValueError):
         raise InputError(
             f"No Dask scheduler answers at {scheduler}. Check the address (tcp://HOST:PORT)."

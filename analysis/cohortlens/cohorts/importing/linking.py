@@ -14,12 +14,14 @@ from cohortlens.cohorts.tables.matching import (
     AMBIGUOUS,
     IMAGE_SUFFIX,
     UNMATCHED,
+    among,
     clean_path,
     match_ids,
     match_images,
 )
 from cohortlens.cohorts.tables.roles import columns_for, split_side
 from cohortlens.cohorts.tables.values import read_column, recode
+from cohortlens.cohorts.tables.vocabulary import WORDS
 
 Key = Literal["image", "study", "patient"]
 KEYS: tuple[Key, ...] = ("image", "study", "patient")
@@ -58,9 +60,11 @@ def link_images(attachment: Attachment, images: pd.Series, roots: pd.Series) -> 
     matches = _match_own_first(values, images, roots, attachment)
     matched_rows = len(np.unique(rows[(matches >= 0) & (matches < len(roots))]))
 
-    absent = (matches == UNMATCHED) & values.notna().to_numpy()
+    absent = (matches == UNMATCHED) & (
+        values.notna() & ~values.str.lower().isin(WORDS["summaries"])
+    ).to_numpy()
     if absent.any() and values[matches >= 0].str.contains(IMAGE_SUFFIX).all():
-        absent &= values.str.contains(IMAGE_SUFFIX).to_numpy()  # A "Total" below the rows is no image.
+        absent &= values.str.contains(IMAGE_SUFFIX).to_numpy()  # A footnote is no image.
     codes, listed = pd.factorize(recode(values[absent], clean_path))
     matches[absent] = len(images) + codes
     images = pd.concat([images, pd.Series(listed, dtype="str")], ignore_index=True)
@@ -111,7 +115,7 @@ def _match_own_first(
     return np.where(trusted, elsewhere, np.where(matches >= 0, own[matches.clip(0)], matches))
 
 
-def link_ids(attachment: Attachment, images: pd.Series, known: dict[str, pd.Series]) -> Links:
+def link_ids(attachment: Attachment, images: pd.Series, known: dict[Key, pd.Series]) -> Links:
     """Link by study or patient, as `known` for each image or else as found in its path."""
     table = attachment.table
     given = {
@@ -124,13 +128,13 @@ def link_ids(attachment: Attachment, images: pd.Series, known: dict[str, pd.Seri
     ids = known.get(key, pd.Series(None, index=images.index, dtype="str"))
     values = match_ids(given[key], ids)
     notes = []
-    if not ids.isin(values.dropna()).any() and (found := _ids_in_paths(images, values)):
+    if not among(ids, values).any() and (found := _ids_in_paths(images, values)):
         where, ids = found
         notes.append(ledger.note(table.name, f"Each image's {key} was matched by its {where}."))
     if key == "study" and "patient" in given and "patient" in known:
         # Study numbers such as "study1" start again for each patient.
         patients = match_ids(given["patient"], known["patient"])
-        if patients.isin(known["patient"].dropna()).any():
+        if among(patients, known["patient"]).any():
             values, ids = patients + " / " + values, known["patient"] + " / " + ids
 
     subject_of_image, names = pd.factorize(ids)
@@ -160,5 +164,5 @@ def _ids_in_paths(images: pd.Series, values: pd.Series) -> tuple[str, pd.Series]
         candidates += [("folder", level), ("folder", number)]
     wanted = values.dropna()
     spelled = [(where, match_ids(part, wanted)) for where, part in candidates]
-    where, ids = max(spelled, key=lambda candidate: candidate[1][candidate[1].isin(wanted)].nunique())
-    return (where, ids.where(ids.isin(wanted))) if ids.isin(wanted).any() else None
+    where, ids = max(spelled, key=lambda candidate: candidate[1][among(candidate[1], wanted)].nunique())
+    return (where, ids.where(matched)) if (matched := among(ids, wanted)).any() else None

@@ -129,7 +129,7 @@ def receive(upload: Upload, offset: int, stream: IO[bytes]) -> int:
 
 def uploaded_files(identities: Sequence[str]) -> LooseFiles:
     """Return complete uploads as something to import. A dropped folder counts as the source itself."""
-    files, label = [], ""
+    files, label = list[SourceFile](), ""
     for upload in map(open_upload, dict.fromkeys(identities)):
         if upload.received() < upload.ends[-1]:
             raise InputError("This upload is not complete. Drop the same files again, and it carries on.")

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -32,17 +33,25 @@ def loose_id(text: str) -> str:
     return number[1] if number else text.casefold()
 
 
-def _stem(path: str) -> str:
-    return IMAGE_SUFFIX.sub("", path).casefold()
+def _without_extension(paths: pd.Series) -> pd.Series:
+    return paths.str.lower().str.replace(IMAGE_SUFFIX.pattern, "", regex=True)
 
 
-def _number(path: str) -> str:
-    folder, slash, name = _stem(path).rpartition("/")
-    return folder + slash + loose_id(name)
+def _without_zeros(paths: pd.Series) -> pd.Series:
+    return _without_extension(paths).str.replace(r"(^|/)0*(\d+?)(?:[.,]0+)?$", r"\1\2", regex=True)
+
+
+def _file_names(paths: pd.Series) -> pd.Series:
+    return paths.str.replace(r"^.*[/\\]", "", regex=True)
 
 
 # From the strictest reading of a name to the most forgiving.
-_SPELLINGS: tuple[Callable[[str], str], ...] = (str, str.casefold, _stem, _number)
+_SPELLINGS: tuple[Callable[[pd.Series], pd.Series], ...] = (
+    lambda paths: paths,
+    lambda paths: paths.str.lower(),
+    _without_extension,
+    _without_zeros,
+)
 
 
 def match_images(values: pd.Series, images: Iterable[str]) -> NDArray[np.intp]:
@@ -54,29 +63,48 @@ def match_images(values: pd.Series, images: Iterable[str]) -> NDArray[np.intp]:
     index = pd.Index(images, dtype="str")
     if index.is_unique and (exact := index.get_indexer(values)).min(initial=0) >= 0:
         return np.asarray(exact, np.intp)
-    paths = index.tolist()
+    paths = pd.Series(index)
     codes, distinct = pd.factorize(values)
-    names = [clean_path(value) for value in distinct.tolist()]
+    names = pd.Series([clean_path(value) for value in distinct.tolist()], dtype="str")
     found = np.full(len(names) + 1, UNMATCHED, np.intp)  # Missing values have code -1: the last.
-    for moved in (False, True):
+    with_folder = names.str.contains("/", regex=False).to_numpy()
+    for moved, spell in product((False, True), _SPELLINGS):
+        waiting = np.flatnonzero((found[:-1] == UNMATCHED) & (with_folder | (not moved)))
+        taken = np.unique(found[found >= 0])
         # Folders that disagree are a sign of a moved collection only if they never agree.
-        if moved and any("/" in names[name] for name in np.flatnonzero(found >= 0)):
+        if not len(waiting) or len(taken) == len(paths) or (moved and (found[:-1] >= 0)[with_folder].any()):
+            continue
+        matches = _match(spell(paths), spell(names.iloc[waiting]), moved=moved)
+        if moved and AMBIGUOUS in matches:  # Names repeat, so a lone namesake proves nothing.
+            found[waiting] = np.minimum(matches, UNMATCHED)
             break
-        for spell in _SPELLINGS:
-            waiting = np.flatnonzero(found[:-1] == UNMATCHED)
-            taken = set(found[found >= 0].tolist())
-            if len(waiting) and len(taken) < len(paths):
-                spelled = [tuple(spell(names[name]).split("/")) for name in waiting]
-                matches = _match([tuple(spell(path).split("/")) for path in paths], spelled, moved=moved)
-                if moved and AMBIGUOUS in matches:  # Names repeat, so a lone namesake proves nothing.
-                    matches = [min(match, UNMATCHED) for match in matches]
-                    found[waiting] = matches
-                    return found[codes]
-                found[waiting] = [UNMATCHED if match in taken else match for match in matches]
-    return found[codes]
+        found[waiting] = np.where(np.isin(matches, taken), UNMATCHED, matches)
+    return np.asarray(found[codes])
 
 
-def _match(paths: Sequence[Parts], names: Sequence[Parts], *, moved: bool) -> list[int]:
+def _match(paths: pd.Series, names: pd.Series, *, moved: bool) -> NDArray[np.intp]:
+    """Settle at once the bare names that one file has, and compare folders only for the others."""
+    codes, _ = pd.factorize(pd.concat([_file_names(paths), _file_names(names)]))
+    of_path, of_name = codes[: len(paths)], codes[len(paths) :]
+    namesakes = np.bincount(of_path, minlength=codes.max() + 1)
+    path_with = np.full(len(namesakes), UNMATCHED, np.intp)
+    path_with[of_path] = np.arange(len(paths))
+    matches = path_with[of_name]
+    unsure = (matches >= 0) & ((namesakes[of_name] > 1) | names.str.contains("/", regex=False).to_numpy())
+    if unsure.any():
+        rows = np.flatnonzero(np.isin(of_path, of_name[unsure]))
+        settled = np.array(
+            _match_folders(_split(paths.iloc[rows]), _split(names[unsure]), moved=moved), np.intp
+        )
+        matches[unsure] = np.where(settled >= 0, rows[settled.clip(0)], settled)
+    return np.asarray(matches)
+
+
+def _split(paths: pd.Series) -> list[Parts]:
+    return [tuple(path.split("/")) for path in paths.tolist()]
+
+
+def _match_folders(paths: Sequence[Parts], names: Sequence[Parts], *, moved: bool) -> list[int]:
     whole = _index(enumerate(paths))
     endings: dict[int, dict[Parts, int]] = {}
 
@@ -122,9 +150,12 @@ def _index(entries: Iterable[tuple[int, Parts]]) -> dict[Parts, int]:
 
 def stems(paths: pd.Series) -> pd.Series:
     """Return the most forgiving spelling of each file name, to screen many columns quickly."""
-    names = paths.str.replace(r"^.*[/\\]", "", regex=True).str.lower()
-    names = names.str.replace(IMAGE_SUFFIX.pattern, "", regex=True)
-    return names.str.replace(r"^0*(\d+?)(?:[.,]0+)?$", r"\1", regex=True)
+    return _without_zeros(_file_names(paths))
+
+
+def among(values: pd.Series, others: pd.Series) -> NDArray[np.bool_]:
+    """Like `isin`, which turns every one of `others` into a Python object first."""
+    return np.asarray(pd.Index(others.dropna().unique()).get_indexer(values) >= 0)
 
 
 def match_ids(values: pd.Series, ids: pd.Series) -> pd.Series:

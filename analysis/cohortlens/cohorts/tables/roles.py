@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import pandas as pd
 
-from cohortlens.cohorts.tables.matching import IMAGE_SUFFIX, stems
+from cohortlens.cohorts.tables.matching import IMAGE_SUFFIX, among, stems
 from cohortlens.cohorts.tables.table import Table
 from cohortlens.cohorts.tables.vocabulary import ROLE_NAMES, WORDS, plain
 from cohortlens.errors import InputError
@@ -100,9 +101,10 @@ def _image_columns(table: Table, free: Sequence[str], images: pd.Series | None) 
         ]
     known = stems(images)
 
+    @cache
     def reach(column: str) -> int:
         values = table.cells[column].dropna().drop_duplicates()
-        return int(stems(values).isin(known).sum())
+        return int(among(stems(values), known).sum())
 
     if named and (best := max(named, key=reach)) and reach(best):
         return [best]

@@ -43,8 +43,7 @@ def read_column(text: pd.Series, *, role: str | None = None, decimal: DecimalMar
         text = text.mask(text == "NA")
     if role in ("patient", "study"):
         return Reading(_read_ids(text))
-    if role in SPELLINGS:
-        spellings = SPELLINGS[role]
+    if spellings := SPELLINGS.get(role or ""):
         known = recode(text, lambda value: _spelled(value, spellings))
         return Reading(merge_spellings(known))
     if role == "age":
@@ -66,6 +65,8 @@ def recode(text: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
 
 def merge_spellings(text: pd.Series) -> pd.Series:
     """Give values that differ only in case or spacing their commonest spelling."""
+    if text.nunique() > _MOST_GROUPS:  # These are ids or free text, where case can matter.
+        return text
     counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     commonest: dict[str, str] = {}
     merged = {}

@@ -66,7 +66,7 @@ def _check_size(data: bytes, name: str, limit: int) -> None:
                 if width * last_row > MAX_CELLS:
                     raise InputError(
                         f"A sheet of {name} reaches cell {letters}{last_row}, past the limit of "
-                        f"{MAX_CELLS:,} cells. Delete the rows and columns beyond the data, or save it as CSV."
+                        f"{MAX_CELLS:,} cells. Delete what lies beyond the data, or save it as CSV."
                     )
 
 

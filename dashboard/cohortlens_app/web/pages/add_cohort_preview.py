@@ -74,7 +74,7 @@ def outcome(seen: Survey, expected: Preview) -> list[Component]:
     names = list(expected.attributes[:_ATTRIBUTES_NAMED])
     if more := len(expected.attributes) - len(names):
         names.append(f"{more} more")
-    sentence = [
+    sentence: list[Component | str] = [
         html.Strong(size),
         f", with {listed(names)}." if names else ", with no attributes to compare by yet.",
     ]

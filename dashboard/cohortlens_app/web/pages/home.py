@@ -116,7 +116,7 @@ def _strip(cohort: Cohort) -> Component:
 
 def _under_way() -> list[Component]:
     """Running imports, then stopped ones, then uploads that no import has taken."""
-    boxes, names, taken = [], set(), set()
+    boxes, names, taken = [], set[str](), set[str]()
     for job, state in active_jobs():
         if job.request().lane == "import":
             order = order_of(job)
