@@ -25,7 +25,7 @@ from cohortlens.xray.comparison import compare
 from cohortlens.xray.manova import run_test
 from cohortlens.xray.probes.probe import probe
 
-# The share of patients in the group, the share of the group that is AP (None: as it falls), and the covariates.
+# The group's share of patients, its share of AP views (None: as they fall), and the covariates.
 SCENARIOS = (
     (0.5, None, ()),
     (0.1, None, ()),
@@ -62,7 +62,7 @@ def stored(sample: Sample, **attributes: pd.Series) -> Sample:
 
 
 def tests(sample: Sample, runs: int) -> None:
-    print("group  AP    adjusted for  MANOVA  ANOVA   MANOVA by F  ANOVA by F and Bonferroni")
+    print("group  AP    adjusted for  MANOVA        ANOVA         MANOVA by F   ANOVA by Bonferroni")
     for index, (share, ap_share, adjust) in enumerate(SCENARIOS):
         rng, rejected = np.random.default_rng(index), []
         for run in range(runs):
@@ -76,12 +76,9 @@ def tests(sample: Sample, runs: int) -> None:
                 255 * np.nanmin(column_tests(fit).p_f),
             ]
             rejected.append(np.array(smallest) <= 0.05)
-        rates = [f"{rate:.1%}" for rate in np.mean(rejected, axis=0)]
         ap = f"{ap_share:.0%}" if ap_share else "-"
-        print(
-            f"{share:<7.0%}{ap:<6}{', '.join(adjust) or '-':<14}{rates[0]:<8}{rates[1]:<8}{rates[2]:<13}{rates[3]}",
-            flush=True,
-        )
+        rates = "".join(f"{rate:<14.1%}" for rate in np.mean(rejected, axis=0))
+        print(f"{share:<7.0%}{ap:<6}{', '.join(adjust) or '-':<14}{rates}", flush=True)
 
 
 def probes(sample: Sample, runs: int) -> None:

@@ -15,7 +15,7 @@ from cohortlens.progress import Progress, silent
 Thumbnails = NDArray[np.uint8]
 
 HASH_SIDE = 16
-MOST_DIFFERING_BITS = 48
+MOST_DIFFERING_BITS = 44
 SORTINGS = 64
 NEIGHBOURS = 3
 """The hashes are sorted by a random 64 of their bits, many times over, and compared with the next few."""
@@ -25,7 +25,7 @@ SAME_TONE = 0.997
 DETAIL_WITH_SAME_TONE = 0.77
 DETAIL_ALONE = 0.91
 
-_BLOCK = 4096
+_BLOCK = 512
 
 
 @dataclass(frozen=True)
@@ -58,13 +58,16 @@ def find_copies(
     )
     identical = (codes[first] == codes[second]) & (codes[first] >= 0)
 
-    tone, detail = np.ones((2, len(first)))
-    for start in range(0, len(first), _BLOCK):
-        progress("Confirming copies", start, len(first))
-        block = start + np.flatnonzero(~identical[start : start + _BLOCK])
-        one, other = (thumbnails[side[block]].astype(np.float32) for side in (first, second))
-        tone[block], detail[block] = _correlation(one, other), _correlation(_detail(one), _detail(other))
-    copies = (detail >= DETAIL_ALONE) | ((tone >= SAME_TONE) & (detail >= DETAIL_WITH_SAME_TONE))
+    # Detail is worked out once per image, not per pair, and kept as int8 to fit in memory.
+    involved, slots = np.unique([first, second], return_inverse=True)
+    details = np.empty((len(involved), *(side - 2 for side in thumbnails.shape[1:])), np.int8)
+    for start in range(0, len(involved), _BLOCK):
+        progress("Confirming copies", start, len(involved))
+        details[start : start + _BLOCK] = 127 * _detail(thumbnails[involved[start : start + _BLOCK]])
+    detail = np.where(identical, 1.0, _correlations(details, *slots.reshape(2, -1)))
+    likely, tone = detail >= DETAIL_WITH_SAME_TONE, np.zeros(len(first))
+    tone[likely] = _correlations(thumbnails, first[likely], second[likely])
+    copies = (detail >= DETAIL_ALONE) | (tone >= SAME_TONE)
     return Pairs(first[copies], second[copies], identical[copies], detail[copies])
 
 
@@ -104,8 +107,9 @@ def _propose(bits: NDArray[np.bool_], rng: np.random.Generator, progress: Progre
     return np.array(np.divmod(pd.unique(np.concatenate(found)), max(size, 1)))
 
 
-def _detail(images: NDArray[np.float32]) -> NDArray[np.float32]:
+def _detail(thumbnails: Thumbnails) -> NDArray[np.float32]:
     """The Laplacian, softly capped so that the rim of the field counts no more than vessels or ribs do."""
+    images = thumbnails.astype(np.float32)
     around = images[:, :-2, 1:-1] + images[:, 2:, 1:-1] + images[:, 1:-1, :-2] + images[:, 1:-1, 2:]
     edges = 4 * images[:, 1:-1, 1:-1] - around
     sizes = np.abs(edges).reshape(len(edges), edges.shape[1] ** 2)
@@ -113,7 +117,15 @@ def _detail(images: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.asarray(np.tanh(edges / (2 * typical + 1)), np.float32)
 
 
-def _correlation(one: NDArray[np.float32], other: NDArray[np.float32]) -> NDArray[np.float32]:
-    one, other = (images - images.mean(axis=(1, 2), keepdims=True) for images in (one, other))
-    products = [np.einsum("ijk,ijk->i", *pair) for pair in ((one, other), (one, one), (other, other))]
-    return np.asarray(products[0] / np.sqrt(np.maximum(products[1] * products[2], 1e-12)))
+def _correlations(
+    images: NDArray[np.integer], first: NDArray[np.intp], second: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """Pearson's r between the images at `first` and those at `second`; 0 where one is flat."""
+    found = np.empty(len(first))
+    for start in range(0, len(first), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        pair = images[np.stack([first[block], second[block]])].astype(np.float32)
+        pair = pair.reshape(*pair.shape[:2], -1)
+        pair -= pair.mean(axis=2, keepdims=True)
+        found[block] = np.vecdot(*pair) / np.sqrt(np.vecdot(pair, pair).prod(axis=0).clip(1e-12))
+    return found

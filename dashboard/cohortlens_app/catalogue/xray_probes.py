@@ -6,7 +6,15 @@ from typing import Annotated
 from cohortlens.cohorts.sample import Sample
 from cohortlens.models.recipe import BACKBONE_TITLES, Backbone
 from cohortlens.progress import Progress
-from cohortlens.xray.probes.probe import MODEL_TITLES, MOST_TRIALS, PAPER_MODELS, Model, ProbeResult, probe
+from cohortlens.xray.probes.probe import (
+    MODEL_TITLES,
+    MOST_TRIALS,
+    PAPER_MODELS,
+    Model,
+    ProbeResult,
+    default_epochs,
+    probe,
+)
 from cohortlens_app.catalogue.entry import Analysis, View
 from cohortlens_app.catalogue.options import Gray, Option, Seed, gray_range
 from cohortlens_app.catalogue.xray_tests import PPI_METHOD
@@ -42,7 +50,9 @@ class ProbeOptions:
     backbone: Annotated[
         Backbone, Option("CNN backbone", names={str(name): title for name, title in BACKBONE_TITLES.items()})
     ] = "resnet18"
-    epochs: Annotated[int, Option("CNN epochs", low=1, high=100)] = 3
+    epochs: Annotated[
+        int | None, Option("CNN epochs", "By default 3, or more on a small cohort.", low=1, high=100)
+    ] = None
     seed: Seed = 0
     gray: Gray = None
 
@@ -67,7 +77,7 @@ def _methods(result: ProbeResult, _sample: Sample, options: ProbeOptions) -> str
         "search": f" In each fold, the search tried {options.trials} random networks and kept the one with "
         "the lowest validation loss.",
         "cnn": f" The CNN was an ImageNet {BACKBONE_TITLES[options.backbone]}, fine-tuned for "
-        f"{options.epochs} epochs on 224-pixel images.",
+        f"{options.epochs or default_epochs(result.basis.n_images)} epochs on 224-pixel images.",
     }
     return (
         f"{PPI_METHOD} Models ({listed(list(result.table['model'].unique()))}) were trained to tell "

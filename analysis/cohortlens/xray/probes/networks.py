@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 
 import numpy as np
 import torch
@@ -35,7 +35,8 @@ class Architecture:
     learning_rate: float = 1e-4
 
     def __str__(self) -> str:
-        layers = ", ".join(f"{width} {activation}" for width, activation in self.layers)
+        runs = [(len(list(run)), *layer) for layer, run in groupby(self.layers)]
+        layers = ", ".join(f"{times} × " * (times > 1) + f"{width} {name}" for times, width, name in runs)
         return (
             f"{layers}; dropout {self.dropout:g}; L2 {self.l2:g}; learning rate {self.learning_rate:g}"
             + "; batch normalisation" * self.batch_norm

@@ -1,5 +1,6 @@
 """Run the probes and gather how well they did. No guess about any one patient is kept."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -32,6 +33,7 @@ MODEL_TITLES: dict[Model, str] = {
 PAPER_MODELS: tuple[Model, ...] = ("cart", "forest", "boosted", "network-pair", "network-rest")
 MOST_BANDS = 17
 MOST_TRIALS = 500
+FEWEST_EPOCHS, FEWEST_IMAGES_SEEN = 3, 2500
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def probe(
     gray: tuple[int, int] = (1, 255),
     trials: int = 8,
     backbone: Backbone = "resnet18",
-    epochs: int = 3,
+    epochs: int | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> ProbeResult:
@@ -80,6 +82,7 @@ def probe(
         if model == "cnn":
             from cohortlens.xray.probes.full_image import cnn_scores
 
+            epochs = epochs or default_epochs(len(task.labels))
             scores = cnn_scores(sample, task, backbone=backbone, epochs=epochs, seed=seed, progress=progress)
             fits[model] = CrossFit(
                 scores, np.zeros((1, 0)), (f"{BACKBONE_TITLES[backbone]}, {epochs} epochs",)
@@ -104,6 +107,11 @@ def probe(
         gray=(int(grays[0]), int(grays[-1])),
         basis=basis,
     )
+
+
+def default_epochs(images: int) -> int:
+    """Three, or more on a small cohort: after a mere dozen steps the CNN would miss even a plain difference."""
+    return max(FEWEST_EPOCHS, math.ceil(FEWEST_IMAGES_SEEN / images))
 
 
 def histogram_features(sample: Sample, task: Task, columns: slice = slice(None)) -> Features:

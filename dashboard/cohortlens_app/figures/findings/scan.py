@@ -34,7 +34,7 @@ SCAN_CAPTION = (
     f"{MOST_PER_GROUP:,} patients a group. Permutation p-values are corrected over all attributes by Holm's "
     f"method and must reach {SCAN_ALPHA:g}. Effect sizes run from 0 (chance) to 1 (complete separation)."
 )
-MOST_NAMED = 8
+LONGEST_NAME = 16
 
 
 def draw_findings(result: FindingsResult, _sample: Sample, _: object) -> Drawing:
@@ -77,8 +77,8 @@ def draw_shortcuts(result: FindingsResult, _sample: Sample, _: object) -> Drawin
     figure = new_figure(
         x="Visible in the pixels (effect size)", y=f"Tied to {result.label} (Cramér's V)", height=380
     )
-    named = (table["effect_size"] + table["cramers_v"] + table["shortcut"]).nlargest(MOST_NAMED).index
-    named = named.intersection(table.index[table["visible"] | (table["p_tie_adjusted"] <= SCAN_ALPHA)])
+    right, top = (max(table[column].max() * 1.25, 0.3) for column in ("effect_size", "cramers_v"))
+    names = _names_that_fit(table, right, top)
     kinds = {
         "Shortcut risk": (table["shortcut"], Style.nth(1)),
         "Visible only": (table["visible"] & ~table["shortcut"], Style.nth(0)),
@@ -93,15 +93,12 @@ def draw_shortcuts(result: FindingsResult, _sample: Sample, _: object) -> Drawin
             name=name,
             mode="markers+text",
             marker=style.marker(10),
-            text=[
-                escape(attribute) if index in named else "" for index, attribute in own["attribute"].items()
-            ],
+            text=[names.get(attribute, "") for attribute in own["attribute"]],
             textposition="top center",
             cliponaxis=False,
             hovertext=[escape(attribute) for attribute in own["attribute"]],
             hovertemplate="%{hovertext}: effect size %{x:.2f}, V %{y:.2f}<extra></extra>",
         )
-    right, top = (max(table[column].max() * 1.25, 0.3) for column in ("effect_size", "cramers_v"))
     figure.update_xaxes(range=[-0.06 * right, right], zeroline=True, zerolinecolor=theme.GRID)
     figure.update_yaxes(range=[-0.05 * top, top]).update_layout(showlegend=True)
     risks = list(table.loc[table["shortcut"], "attribute"])
@@ -115,6 +112,19 @@ def draw_shortcuts(result: FindingsResult, _sample: Sample, _: object) -> Drawin
         caption=f"{SCAN_CAPTION} Ties to the label are tested and corrected likewise. Attributes that "
         "settle the label by definition, such as a grade, are left out.",
     )
+
+
+def _names_that_fit(table: pd.DataFrame, right: float, top: float) -> dict[str, str]:
+    """Labels for the dots that matter, the most pressing first, skipping any that would cover another."""
+    names: dict[str, str] = {}
+    taken: list[tuple[float, float]] = []
+    notable = table[table["visible"] | (table["p_tie_adjusted"] <= SCAN_ALPHA)]
+    for _, row in notable.sort_values(["shortcut", "cramers_v"], ascending=False).iterrows():
+        x, y, name = row["effect_size"] / right, row["cramers_v"] / top, row["attribute"]
+        if all(abs(x - other_x) > 0.25 or abs(y - other_y) > 0.07 for other_x, other_y in taken):
+            names[name] = escape(name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…")
+            taken.append((x, y))
+    return names
 
 
 def draw_scan(result: FindingsResult, _sample: Sample, _: object) -> Drawing:

@@ -12,7 +12,7 @@ from cohortlens.xray.confounding import STRATUM, ConfoundingResult, strata_of
 from cohortlens_app import theme
 from cohortlens_app.figures.drawing import Drawing, Images
 from cohortlens_app.figures.style import new_figure
-from cohortlens_app.figures.text import escape, interval, label, listed, p_value
+from cohortlens_app.figures.text import interval, label, listed, p_value
 from cohortlens_app.figures.xray import rows
 
 _NO_CHANGE = {"color": theme.MUTED, "dash": "dot", "width": 1}
@@ -43,7 +43,7 @@ def draw_confounding(result: ConfoundingResult, sample: Sample, _: object) -> Dr
             "Patients": table["n_patients"],
             "Effect size": table["effect_size"].round(3),
             "p": table["p_adjusted"],
-            f"Points of pixels at gray {focus.low}–{focus.high}": rows.intervals(table, "difference"),
+            f"Gray {focus.low}–{focus.high}, points": rows.intervals(table, "difference"),
             "Probe AUROC": rows.intervals(table, "auroc"),
         }
     )
@@ -71,7 +71,7 @@ def draw_confounding(result: ConfoundingResult, sample: Sample, _: object) -> Dr
 
 def _figure(result: ConfoundingResult, table: pd.DataFrame, names: list[str]) -> go.Figure:
     focus = result.focus
-    titles = ["Whole histogram", f"Pixels at gray {focus.low}–{focus.high}", "A model's guess"]
+    titles = ["Whole<br>histogram", f"Gray<br>{focus.low}–{focus.high}", "Probe"]
     grid = make_subplots(
         cols=3, shared_yaxes=True, horizontal_spacing=0.04, subplot_titles=titles, column_widths=[4, 3, 3]
     )
@@ -83,12 +83,12 @@ def _figure(result: ConfoundingResult, table: pd.DataFrame, names: list[str]) ->
     figure.add_vline(0, line=_NO_CHANGE, row=1, col=2).add_vline(0.5, line=_NO_CHANGE, row=1, col=3)
     for boundary in (1.5, len(table) - 1.5):
         figure.add_hline(boundary, line={"color": theme.GRID, "width": 1})
-    rows.name_rows(figure, names, width=26)
+    rows.name_rows(figure, names, width=20)
     figure.update_xaxes(title_text="Effect size", range=rows.effect_range(table, room=2.1), col=1)
-    figure.update_xaxes(title_text=label(f"{focus.higher} minus {focus.lower}, percentage points", 32), col=2)
+    figure.update_xaxes(title_text=label(f"{focus.higher} minus {focus.lower} (points)", 14), col=2)
     lowest = np.nanmin([0.42, *(table["auroc_low"] - 0.02)])
-    figure.update_xaxes(title_text=escape("AUROC (0.5 is chance)"), range=[lowest, 1.02], col=3)
-    return figure.update_layout(margin_t=28, height=figure.layout.height + 30)
+    figure.update_xaxes(title_text="AUROC", range=[lowest, 1.02], col=3)
+    return figure.update_layout(margin_t=40, height=figure.layout.height + 55)
 
 
 def _sentence(result: ConfoundingResult) -> str:

@@ -108,6 +108,7 @@ PAGE = StudyPage(
     title="Findings",
     order=None,
     kinds=KINDS,
+    compares=False,
     tabs=(
         Tab("findings", "Findings", (Card("findings", body=_linked_list),), above=_label),
         Tab("shortcuts", "Shortcut risks", (Card("shortcuts", 7), Card("findings-scan", 5)), above=_label),
