@@ -94,6 +94,11 @@ def test_an_eye_has_one_colour_at_640_and_4288_px(real_data):
         assert np.hypot(change["lab_a"], change["lab_b"]) < 0.5
 
 
+def test_most_eyes_with_a_cataract_are_rejected(real_data):
+    paths = sorted((real_data / "fundus/odir-hazy/images").glob("*.jpg"))[::3]
+    assert np.mean([reason_for(read_rgb(path)) == "" for path in paths]) <= 0.3
+
+
 def test_a_dark_fundus_is_gradable(retina):
     assert reason_for(retina) == ""
     assert reason_for((retina * [0.25, 0.35, 0.4]).astype(np.uint8)) == ""
