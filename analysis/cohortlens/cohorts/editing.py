@@ -18,7 +18,7 @@ from cohortlens.cohorts.importing.attaching import (
 )
 from cohortlens.cohorts.importing.claims import RACE_ORIGINAL, SPELLING_SEPARATOR, as_text
 from cohortlens.cohorts.importing.inventory import read_inventory, save
-from cohortlens.cohorts.importing.recipe import Band, Recipe, Relabel, read_recipe
+from cohortlens.cohorts.importing.recipe import Band, Recipe, Relabel, read_recipe, replaced_by
 from cohortlens.cohorts.importing.unfinished import explained_disk_errors
 from cohortlens.cohorts.storage.columns import is_reserved
 from cohortlens.cohorts.storage.manifest import commit
@@ -60,12 +60,12 @@ def attach_tables(
     check_choices(choices, candidates)
     with changing(name) as cohort:
         recipe = read_recipe(cohort)
-        earlier = {each.table.name: each for each in recipe.attachments}
+        earlier = {name: replaced_by(recipe, name) for name in names}
         new = [
-            replace(each, root=old.root, folder=old.folder) if (old := earlier.get(each.table.name)) else each
+            replace(each, root=old.root, folder=old.folder) if (old := earlier[each.table.name]) else each
             for each in attach(candidates, cohort.rows["image"], choices, root=-1)
         ]
-        kept = [] if replace_all else [each for each in recipe.attachments if each.table.name not in names]
+        kept = [] if replace_all else [each for each in recipe.attachments if each not in earlier.values()]
         return _rebuild(cohort, replace(recipe, attachments=(*kept, *new)), required=names)
 
 

@@ -110,7 +110,10 @@ class Cohort:
 
     def part(self, role: str) -> Path:
         """Return the file of one stored part."""
-        return self.folder / PARTS / self.manifest.parts[role]
+        path = self.folder / PARTS / self.manifest.parts[role]
+        if not path.exists():
+            raise InputError(f"{self.name} was changed or removed while it was in use. Open it again.")
+        return path
 
     def read_table(self, role: str, *, columns: list[str] | None = None) -> pd.DataFrame:
         """Read one stored table."""

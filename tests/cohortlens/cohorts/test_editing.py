@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from cohortlens.cohorts import editing
 from cohortlens.cohorts.importer import add_images, import_cohort
@@ -41,6 +42,37 @@ def test_a_table_is_replaced_without_the_images(cohort, folder, tmp_path):
     assert np.array_equal(changed.counts[1:], cohort.counts) and not changed.counts[0].any()
     bare = editing.detach_table("c", "table.csv")
     assert bare.attributes == () and bare.image_fingerprint == cohort.image_fingerprint
+
+
+def test_a_table_replaces_its_namesake_in_a_subfolder(write_files, tmp_path):
+    import_cohort(
+        write_files("x/a.png", tables={"x/t.csv": "image,k\na.png,old\nb.png,old\n"}), name="c", kind="xray"
+    )
+    assert open_cohort("c").attributes == ("k",)
+    (tmp_path / "t.csv").write_text("image,k\na.png,new\n")
+    assert column(editing.attach_tables("c", [tmp_path / "t.csv"]), "k") == ["new"]
+
+
+def test_fundus_colours_and_masks_stay_with_their_images(real_data, tmp_path):
+    for folder in ("eyes", "eyes/vessels", "more"):
+        (tmp_path / folder).mkdir()
+    shutil.copy(real_data / "fundus/odir/images/1_left.jpg", tmp_path / "eyes")
+    shutil.copy(real_data / "fundus/odir/images/8_left.jpg", tmp_path / "more/0_left.jpg")
+    Image.new("L", (512, 512)).save(tmp_path / "eyes/vessels/1_left.png")
+    first = import_cohort(tmp_path / "eyes", name="c", kind="fundus", masks=tmp_path / "eyes")
+    own_masks = first.masks(0)
+    assert first.measurements["vessel_area"].tolist() == [0]
+    (tmp_path / "t.csv").write_text("image,k\n1_left.jpg,1\n00.jpg,2\n")
+    add_images("c", tmp_path / "more")
+    editing.attach_tables("c", [tmp_path / "t.csv"])
+    last = relocate("c", (tmp_path / "eyes").rename(tmp_path / "moved"))
+    assert last.rows["image"].tolist() == ["00.jpg", "0_left.jpg", "1_left.jpg"] and not missing_roots(last)
+    assert last.masks(0) == b"" and last.masks(1) != last.masks(2) == own_masks
+    with pytest.raises(InputError, match="Open it again"):
+        first.masks(0)
+    table = cohort_table(last, strictness=0)
+    assert table["rps"].notna().tolist() == [False, True, True]
+    assert table["lab_a"][2] == first.measurements["lab_a"][0]
 
 
 def test_a_second_table_joins_by_patient_and_a_misfit_changes_nothing(cohort, tmp_path):

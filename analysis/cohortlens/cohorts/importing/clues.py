@@ -48,7 +48,7 @@ def header_clues(headers: pd.DataFrame, kind: Kind) -> dict[str, pd.Series]:
 
 
 def path_clues(images: pd.Series, kind: Kind) -> dict[str, pd.Series]:
-    """Read the known naming schemes, and folders that sort the images into a few groups."""
+    """Read the known naming schemes."""
     paths = pa.array(images.str.replace(f"(?i){IMAGE_SUFFIX.pattern}", "", regex=True))
     clues: dict[str, pd.Series] = {}
     for scheme in PATH_PATTERNS:
@@ -63,7 +63,7 @@ def path_clues(images: pd.Series, kind: Kind) -> dict[str, pd.Series]:
             if codes := scheme.codes.get(group.name):
                 values = recode(values, plain).map(codes).astype("str")
             clues[group.name] = clues[group.name].fillna(values) if group.name in clues else values
-    return clues | _folder_groups(images, clues)
+    return clues
 
 
 def folder_levels(images: pd.Series) -> list[pd.Series]:
@@ -75,9 +75,9 @@ def folder_levels(images: pd.Series) -> list[pd.Series]:
     return [pd.Series(parts.values.take(level), images.index, "str") for level in levels]
 
 
-def _folder_groups(images: pd.Series, known: dict[str, pd.Series]) -> dict[str, pd.Series]:
-    """The innermost level that groups images is `folder`; those above it are `folder_1`, ..."""
-    ids = [known[role] for role in ("patient", "study") if role in known]
+def folder_groups(images: pd.Series, known: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    """Find levels that sort the images into a few groups: `folder` is the innermost, `folder_1` the top."""
+    ids = [known[role].head(len(images)) for role in ("patient", "study") if role in known]
     groups = {}
     for depth, level in enumerate(folder_levels(images), start=1):
         few = 1 < level.nunique(dropna=False) <= _MOST_FOLDER_GROUPS

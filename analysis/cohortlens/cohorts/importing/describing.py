@@ -8,7 +8,7 @@ import pandas as pd
 
 from cohortlens.cohorts.importing import ledger
 from cohortlens.cohorts.importing.claims import FILES, Claim, file_claims, settle, table_claims
-from cohortlens.cohorts.importing.clues import header_clues, path_clues
+from cohortlens.cohorts.importing.clues import folder_groups, header_clues, path_clues
 from cohortlens.cohorts.importing.deriving import apply_edits, own_eye, split_findings
 from cohortlens.cohorts.importing.linking import KEYS, Key, Links, key_of, link_ids, link_images
 from cohortlens.cohorts.importing.recipe import Attachment, Recipe
@@ -60,7 +60,9 @@ def describe(found: pd.DataFrame, recipe: Recipe, kind: Kind) -> Description:
         hear(*table_claims(attachment, link, len(images), recipe.race_groups))
     headers = header_clues(found[found.columns.intersection(HEADER_FIELDS)], kind)
     hear(*file_claims(headers, "DICOM headers", FILES, images, recipe.race_groups))
-    hear(*file_claims(path_clues(images, kind), "File paths", FILES + 1, images, recipe.race_groups))
+    in_paths = path_clues(images, kind)
+    in_paths |= folder_groups(found["image"], in_paths)
+    hear(*file_claims(in_paths, "File paths", FILES + 1, images, recipe.race_groups))
     for key in KEYS[1:]:
         for attachment in recipe.attachments:
             if key_of(attachment) == key:

@@ -17,7 +17,7 @@ from cohortlens.cohorts.importing.describing import TableReport, describe
 from cohortlens.cohorts.importing.inventory import read_inventory
 from cohortlens.cohorts.importing.keeping import copy_file
 from cohortlens.cohorts.importing.measured_tables import measured_kind, name_rows, without_measurements
-from cohortlens.cohorts.importing.recipe import Attachment, Recipe, read_recipe
+from cohortlens.cohorts.importing.recipe import Attachment, Recipe, read_recipe, replaced_by
 from cohortlens.cohorts.importing.source import LooseFiles, Source, SourceFile, no_images, open_source
 from cohortlens.cohorts.store import Cohort, Kind
 from cohortlens.cohorts.tables.roles import RoleChoice
@@ -117,8 +117,8 @@ def preview(
     elif found.empty and into:
         found, earlier = read_inventory(into).found, read_recipe(into)
     new = [*own, *attach(candidates, found["image"], choices, root=0)]
-    names = {each.table.name for each in new}
-    kept = [each for each in earlier.attachments if each.table.name not in names]
+    replaced = [replaced_by(earlier, each.table.name) for each in new]
+    kept = [each for each in earlier.attachments if each not in replaced]
     description = describe(found, replace(earlier, attachments=(*new, *kept)), kind)
     rows = description.rows.head(len(found))
     known = "patient" in rows and rows["patient"].notna().any() and not seen.sampled_headers

@@ -55,6 +55,13 @@ class Recipe:
     edits: tuple[Edit, ...] = ()
 
 
+def replaced_by(recipe: Recipe, name: str) -> Attachment | None:
+    """Return the table that a new one of this name replaces, wherever it lay in its source."""
+    exact = [each for each in recipe.attachments if each.table.name == name]
+    alike = exact or [each for each in recipe.attachments if each.table.name.rpartition("/")[2] == name]
+    return alike[0] if len(alike) == 1 else None
+
+
 def recipe_parts(recipe: Recipe) -> dict[str, pd.DataFrame | bytes]:
     """Turn a recipe into parts to store. Ignored columns are not kept."""
     parts: dict[str, pd.DataFrame | bytes] = {}

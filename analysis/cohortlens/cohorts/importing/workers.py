@@ -4,7 +4,6 @@ Threads are enough, because the decoders and the networks release the interprete
 in a script without a `__main__` guard, start at once, and die with their process.
 """
 
-import os
 import time
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
@@ -19,6 +18,7 @@ import joblib
 from cohortlens.cohorts.store import Kind
 from cohortlens.imaging.fundus.supplied import MaskFiles
 from cohortlens.imaging.measure import Measurement, measure_file
+from cohortlens.stats.batches import requested_device
 
 _QUEUED_PER_THREAD = 8
 # Below this, loading torch to look for a GPU takes longer than all of the counting.
@@ -60,10 +60,8 @@ def on_this_computer(tasks: Sequence[Task]) -> Generator[Measurement, None, None
 
 def counting_device(tasks: Sequence[Task]) -> str | None:
     """Choose the GPU that counts pixels: the one asked for or, unasked, one that proves no slower."""
-    asked = os.environ.get("COHORTLENS_DEVICE", "") not in ("", "auto")
-    if tasks[0].kind != "xray" or os.environ.get("COHORTLENS_DEVICE") == "cpu":
-        return None
-    if not asked and len(tasks) < _FILES_WORTH_A_GPU:
+    asked = requested_device()
+    if tasks[0].kind != "xray" or asked == "cpu" or (not asked and len(tasks) < _FILES_WORTH_A_GPU):
         return None
     from cohortlens.models.device import choose_device
 

@@ -27,7 +27,7 @@ from cohortlens_app.web.pages.cohort_parts import (
     sheet,
     study_link,
 )
-from cohortlens_app.web.parts import data_table, job_progress
+from cohortlens_app.web.parts import data_table, job_progress, poll
 
 
 def _open(identity: str) -> tuple[jobs.Job, Order, jobs.State]:
@@ -48,7 +48,7 @@ def _layout(query: Query) -> Component:
         dcc.Store("import-job", data=job.id),
         dcc.Store("import-active", data=state.active),
         dcc.Store("import-pressed", data=0),
-        dcc.Interval(id="import-poll", interval=500, disabled=not state.active),
+        poll("import-poll", times=int(state.active)),
     )
 
 
@@ -62,7 +62,9 @@ def _status(state: jobs.State) -> list[Component]:
     cohort = open_cohort(state.message)
     entries = read_ledger(cohort)
     kinds = entries.groupby("kind", sort=False).agg(
-        entries=("item", "size"), item=("item", "first"), reason=("reason", "first")
+        entries=("item", "size"),
+        item=("item", "first"),
+        reason=("reason", lambda reasons: without_flags(reasons.iloc[0])),
     )
     kinds = kinds.reset_index().set_axis(["Ledger", "Entries", "First", "Reason"], axis=1)
     return [html.P(tally(cohort, entries)), *([data_table(kinds)] if len(kinds) else [])]
@@ -104,20 +106,20 @@ def _register(app: Dash) -> None:
         Output("import-status", "children"),
         Output("import-actions", "children"),
         Output("import-active", "data"),
-        Output("import-poll", "disabled"),
+        Output("import-poll", "max_intervals"),
         Input("import-poll", "n_intervals"),
         Input("import-pressed", "data"),
         State("import-job", "data"),
         State("import-active", "data"),
         prevent_initial_call=True,
     )
-    def follow(_polls: int, _pressed: int, identity: str, was_active: bool) -> tuple[Any, ...]:
+    def follow(polls: int, _pressed: int, identity: str, was_active: bool) -> tuple[Any, ...]:
         _, order, state = _open(identity)
         if state.phase == "done" and was_active and _move_on(order, state):
-            return no_update, no_update, False, True
+            return no_update, no_update, False, polls
         # Buttons that were redrawn at every poll could not be clicked, or keep the focus.
         actions = no_update if state.active and was_active else _actions(order, state)
-        return _status(state), actions, state.active, not state.active
+        return _status(state), actions, state.active, polls + state.active
 
     @app.callback(
         Output("import-pressed", "data"),

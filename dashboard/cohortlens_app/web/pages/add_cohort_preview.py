@@ -119,7 +119,7 @@ def tables(seen: Survey, expected: Preview | None, leave_out: list[str]) -> list
         attachment, report = in_use[table.name]
         notes = expected.notes[expected.notes["kind"] == ledger.NOTE]
         notes = notes.loc[notes["source"] == table.name, "reason"]
-        fit = f"{report.matched_rows:,} of {counted(report.rows, 'row')} match files"
+        fit = f"{report.matched_rows:,} of {report.rows:,} rows match files"
         fit += f", by {report.key}" if report.key in ("patient", "study") else ""
         boxes.append(
             box(

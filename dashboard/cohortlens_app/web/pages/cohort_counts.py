@@ -24,6 +24,7 @@ def layout(cohort: Cohort) -> Component:
         return message("This cohort has no attributes to compare by yet.", attach)
     labels = [each for each in summaries if len(each.groups) and set(each.groups.index) <= {"0", "1"}]
     labels = labels if len(labels) >= _MANY_LABELS else []
+    summaries.sort(key=lambda each: len(each.groups) > _GROUPS_SHOWN)
     boxes = [_attribute(each, cohort.manifest.n_images) for each in summaries if each not in labels]
     grid = html.Div(boxes, className="attribute-grid")
     return html.Div([grid, _labels(labels) if labels else None], className="stack")

@@ -65,16 +65,13 @@ def _forms(cohort: Cohort, attribute: str | None) -> Component:
 def _groups(cohort: Cohort, attribute: str | None) -> Component:
     names = [name for name in cohort.attributes if name != RACE_ORIGINAL or not editing.race_grouping(cohort)]
     usual = [name for name in ("race", "sex") if name in names] or names[:1]
-    menu = dcc.Dropdown(
-        names,
-        attribute if attribute in names else next(iter(usual), None),
-        id="edit-attribute",
-        clearable=False,
-    )
+    chosen = attribute if attribute in names else next(iter(usual), None)
+    menu = dcc.Dropdown(names, chosen, id="edit-attribute", clearable=False)
+    form = _group_form(cohort, chosen) if chosen else []
     return box(
         html.H2("Merge, relabel or band groups"),
         labelled("Attribute", menu),
-        html.Div(id="edit-groups", className="stack"),
+        html.Div(form, id="edit-groups", className="stack"),
     )
 
 
@@ -215,7 +212,10 @@ def _cut_texts(text: str) -> list[str]:
 
 def register(app: Dash) -> None:
     @app.callback(
-        Output("edit-groups", "children"), Input("edit-attribute", "value"), State("cohort-key", "data")
+        Output("edit-groups", "children"),
+        Input("edit-attribute", "value"),
+        State("cohort-key", "data"),
+        prevent_initial_call=True,
     )
     def show_groups(attribute: str | None, key: str) -> list[Component]:
         cohort = open_cohort(key)

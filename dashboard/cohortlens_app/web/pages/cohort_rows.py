@@ -13,6 +13,7 @@ from cohortlens.cohorts.overview import search_rows
 from cohortlens.cohorts.relocation import missing_roots
 from cohortlens.cohorts.store import Cohort, open_cohort
 from cohortlens.errors import InputError
+from cohortlens_app.figures.cohorts import without_flags
 from cohortlens_app.figures.pictures import image_address
 from cohortlens_app.web.controls import labelled
 from cohortlens_app.web.pages.cohort_parts import box, heading, pressed
@@ -69,6 +70,11 @@ def _images(cohort: Cohort, rows: pd.DataFrame) -> Component:
     return html.Div(table, className="table-scroll", tabIndex=0)
 
 
+def _entries(rows: pd.DataFrame) -> Component:
+    rows = rows.assign(reason=rows["reason"].map(without_flags))
+    return html.Div(data_table(rows.rename(columns=str.title)), className="ledger")
+
+
 def register(app: Dash) -> None:
     @app.callback(
         Output("rows-table", "children"),
@@ -103,7 +109,7 @@ def register(app: Dash) -> None:
         page = min(max({"rows-previous": page - 1, "rows-next": page + 1}.get(ctx.triggered_id, 0), 0), last)
         start = page * _PAGE_SIZE
         rows = found.iloc[start : start + _PAGE_SIZE]
-        table = data_table(rows.rename(columns=str.title)) if what == "ledger" else _images(cohort, rows)
+        table = _entries(rows) if what == "ledger" else _images(cohort, rows)
         return table, f"{start + 1:,}–{start + len(rows):,} of {len(found):,}", page, page == 0, page == last
 
     @app.callback(

@@ -39,7 +39,7 @@ from cohortlens_app.web.pages.cohort_parts import (
     simulated_badge,
     study_link,
 )
-from cohortlens_app.web.parts import job_progress, message
+from cohortlens_app.web.parts import job_progress, message, poll
 
 _PICTURES = 3
 
@@ -57,7 +57,8 @@ def _layout(query: Query) -> Component:
             className="hint",
         ),
         dcc.Store("home-shown", data=_revision()),
-        dcc.Interval(id="home-poll", interval=1500, disabled=not _importing()),
+        poll("home-poll", times=int(_importing())),
+        dcc.Store("home-pressed", data=0),
     )
 
 
@@ -163,17 +164,26 @@ def _register(app: Dash) -> None:
         Output("home-work", "children"),
         Output("home-cohorts", "children"),
         Output("home-shown", "data"),
-        Output("home-poll", "disabled"),
+        Output("home-poll", "max_intervals"),
         Input("home-poll", "n_intervals"),
-        Input({"home": ALL, "of": ALL}, "n_clicks"),
+        Input("home-pressed", "data"),
         State("home-shown", "data"),
         prevent_initial_call=True,
     )
-    def refresh(_polls: int, _clicks: list[int], shown: list[Any]) -> tuple[Any, ...]:
-        if isinstance(source := pressed(), dict):
-            _act(source["home"], source["of"])
-        revision = _revision()
-        return _under_way(), no_update if revision == shown else _cohorts(), revision, not revision[0]
+    def refresh(polls: int, _presses: int, shown: list[Any]) -> tuple[Any, ...]:
+        importing, *_ = revision = _revision()
+        return _under_way(), no_update if revision == shown else _cohorts(), revision, polls + importing
+
+    @app.callback(
+        Output("home-pressed", "data"),
+        Input({"home": ALL, "of": ALL}, "n_clicks"),
+        State("home-pressed", "data"),
+        prevent_initial_call=True,
+    )
+    def act(_clicks: list[int], presses: int) -> int:
+        button = pressed()
+        _act(button["home"], button["of"])
+        return presses + 1
 
 
 PAGE = Page(path="/", title="Cohorts", order=0, layout=_layout, register=_register)
