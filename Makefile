@@ -11,7 +11,7 @@ run: install
 	$(BIN)/cohortlens serve
 
 test: .venv/installed-dev browser plink
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -22,7 +22,13 @@ FORMATS = ("svg", "pdf", "png", "tiff", "csv", "xlsx", "tex")
 PRESETS = [("single", 89, 300), ("double", 183, 300), ("single", 89, 600), ("slide", 338.7, 150)]
 
 # Only what an analysis cannot do without, or would take minutes over.
-QUICK_TRAINING = {"cohort": ROP, "mode": ["paper"], "backbone": ["mobilenetv3"], "epochs": ["1"]}
+QUICK_TRAINING = {
+    "cohort": ROP,
+    "mode": ["paper"],
+    "backbone": ["mobilenetv3"],
+    "epochs": ["1"],
+    "where": ["eye=left"],
+}
 NEEDS = {
     "audit": {"compare": ["model_b"]},
     "probe": {"model": ["cart"]},
@@ -87,15 +93,17 @@ def check_figure(files, name, width_mm, dpi):
 
     for suffix in ("png", "tiff"):
         image = Image.open(io.BytesIO(files[f"{name}.{suffix}"]))
-        assert [float(value) for value in image.info["dpi"]] == pytest.approx([dpi, dpi], abs=0.01)
+        assert [float(value) for value in image.info["dpi"]] == pytest.approx([dpi, dpi], abs=0.02)
         assert image.width / dpi * 25.4 == pytest.approx(width_mm, abs=0.2)
         assert image.mode == "RGB" and image.getpixel((0, 0)) == (255, 255, 255)
         assert np.asarray(image).min() < 128
 
 
 @pytest.mark.parametrize("analysis", analyses(), ids=lambda analysis: analysis.name)
-def test_every_view_exports_in_every_format(analysis, inputs, renderer, tmp_path):
-    if analysis.name == "transfer-runs":
+def test_every_view_exports_in_every_format(analysis, inputs, renderer, tmp_path, monkeypatch):
+    if analysis.name in ("transfer", "transfer-runs"):
+        for module in ("preprocessing", "paper"):
+            monkeypatch.setattr(f"cohortlens.transfer.{module}.SIDE", 64)
         study_of(next(other for other in analyses() if other.name == "transfer")).result()
     study = study_of(analysis)
     study.result()

@@ -109,7 +109,7 @@ class Study:
         filters = "; ".join(condition for condition in selection.where if not condition.endswith(f"={ANY}"))
         cohorts = listed([cohort.name for cohort in self.sample.cohorts])
         parts = [
-            f"{view.title}.",
+            view.title if view.title.endswith("?") else f"{view.title}.",
             SIMULATED if self.sample.simulated else "",
             drawing.sentence,
             self.size(drawing)

@@ -45,6 +45,12 @@ def print_table(table: "pd.DataFrame") -> None:
     if table.empty:
         print("No rows.")
         return
-    print(table.head(SHOWN_ROWS).astype(object).map(cell).to_string(index=False))
+    columns = []
+    for name, values in table.head(SHOWN_ROWS).items():
+        texts = [str(name), *map(cell, values.tolist())]
+        align = str.rjust if values.dtype.kind in "iuf" else str.ljust
+        columns.append([align(text, max(map(len, texts))) for text in texts])
+    for row in zip(*columns, strict=True):
+        print("  ".join(row).rstrip())
     if len(table) > SHOWN_ROWS:
         print(f"… and {len(table) - SHOWN_ROWS:,} more rows.")

@@ -38,7 +38,7 @@ def view_file(
     elif (part, suffix) == ("caption", "txt"):
         content = f"{caption}\n".encode()
     elif part == "figure" and drawing.has_figure and suffix in ("json", *get_args(FigureFormat)):
-        figure = for_print(drawing.exported_figure, options, simulated=study.sample.simulated)
+        figure = for_print(drawing, options, simulated=study.sample.simulated)
         if suffix == "json":
             content = to_json_plotly(figure).encode()
         else:

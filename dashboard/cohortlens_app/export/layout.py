@@ -10,6 +10,7 @@ from cohortlens.cohorts.selection import parse_range
 from cohortlens.errors import InputError
 from cohortlens_app import theme
 from cohortlens_app.export.sizes import MM_PER_INCH, PX_PER_INCH, SIZES, PrintOptions, Size
+from cohortlens_app.figures.drawing import Drawing
 from cohortlens_app.figures.pictures import LARGEST, embedded
 
 MOST_VECTOR_POINTS = 20_000
@@ -18,9 +19,12 @@ FigureJson = dict[str, Any]
 """A figure in plotly.js's own schema."""
 
 
-def for_print(figure: go.Figure, options: PrintOptions, *, simulated: bool) -> FigureJson:
-    """A self-contained copy of a figure at a physical size, with 96 pixels to the inch."""
+def for_print(drawing: Drawing, options: PrintOptions, *, simulated: bool) -> FigureJson:
+    """A self-contained copy of a drawing's figure at a physical size, with 96 pixels to the inch."""
     size = SIZES[options.size]
+    figure: go.Figure = (
+        drawing.narrow() if drawing.narrow and options.size == "single" else drawing.exported_figure
+    )
     content: FigureJson = figure.to_plotly_json()
     layout = content["layout"]
     _use_one_font_size(content, size.font_px)

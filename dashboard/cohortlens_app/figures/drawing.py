@@ -40,6 +40,8 @@ class Drawing:
     figure: go.Figure | None = None
     later: Callable[[], go.Figure] | None = None
     """Draws a figure of images when it is exported, for a view that the page shows in its own way."""
+    narrow: Callable[[], go.Figure] | None = None
+    """Draws the figure for one column of a journal, where the page's layout would not fit."""
     table: pd.DataFrame | None = None
     """A table for reading, shown under the figure or in its place."""
     caption: str = ""

@@ -21,13 +21,18 @@ def preview(cohort: Cohort, row: int, size: int) -> NDArray[np.uint8]:
 
     if not cohort.has_images:
         raise InputError(f"{cohort.name} was imported from a table of measurements and has no images.")
-    xray = cohort.kind == "xray"
-    image = Image.fromarray(
-        read_gray(cohort.path(row)) if xray else read_rgb(cohort.path(row), at_least=size)
-    )
-    # Averaging neighbours would invent gray values, and the highlight would paint the wrong pixels.
-    resample = Image.Resampling.NEAREST if xray else Image.Resampling.LANCZOS
-    image.thumbnail((size, size), resample, reducing_gap=None if xray else 2.0)
+    path = cohort.path(row)
+    return shrunk(read_gray(path) if cohort.kind == "xray" else read_rgb(path, at_least=size), size)
+
+
+def shrunk(pixels: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
+    """Pixels at most `size` long."""
+    image = Image.fromarray(pixels)
+    if pixels.ndim == 2:
+        # Averaging neighbours would invent gray values, and the highlight would paint the wrong pixels.
+        image.thumbnail((size, size), Image.Resampling.NEAREST, reducing_gap=None)
+    else:
+        image.thumbnail((size, size), Image.Resampling.LANCZOS)
     return np.asarray(image)
 
 

@@ -63,7 +63,9 @@ def report_html(report: Report, renderer: Renderer, progress: Progress) -> str:
         number = f"{kind} {1 + sum(block.number.startswith(kind) for block in blocks)}"
         if section.view.name == "findings":
             number = "Summary"
-        caption = section.study.caption(section.view, section.drawing).removeprefix(f"{section.view.title}. ")
+        caption = (
+            section.study.caption(section.view, section.drawing).removeprefix(section.view.title).lstrip(". ")
+        )
         blocks.append(_Block(number, section, caption, **_picture(section, renderer)))
 
     cohorts = {cohort.name: cohort for section in report.sections for cohort in section.study.sample.cohorts}
@@ -91,10 +93,10 @@ def report_html(report: Report, renderer: Renderer, progress: Progress) -> str:
 
 
 def _picture(section: Section, renderer: Renderer) -> dict[str, str]:
-    if section.drawing.exported_figure is None:
+    if not section.drawing.has_figure:
         return {}
     options = section.print_options
-    figure = for_print(section.drawing.exported_figure, options, simulated=section.study.sample.simulated)
+    figure = for_print(section.drawing, options, simulated=section.study.sample.simulated)
     try:
         return {"svg": base64.b64encode(renderer.render(figure, "svg", options)).decode()}
     except NoChrome:

@@ -14,7 +14,7 @@ from cohortlens.errors import InputError, NotEstimable
 from cohortlens.transfer.labels import likeliest_label
 from cohortlens_app.catalogue.query import parse_query
 from cohortlens_app.figures.drawing import Drawing, Images
-from cohortlens_app.figures.pictures import data_uri, image_address
+from cohortlens_app.figures.pictures import data_uri, image_address, shrunk
 from cohortlens_app.figures.text import cell, counted
 from cohortlens_app.web.address import HERE
 from cohortlens_app.web.card import study_for
@@ -77,12 +77,13 @@ def _tile(sample: Sample, images: Images, position: int, *, large: bool) -> Comp
     cohort, row = sample.locate(position)
     name = str(cohort.rows["image"].iat[row])
     pictures: list[Component] = []
+    size = 1024 if large else 320
     try:
         if not cohort.has_images:
             raise NotEstimable("This cohort holds measurements only.")
-        overlay = data_uri(images.overlay(position)) if images.overlay else None
+        overlay = data_uri(shrunk(images.overlay(position), size)) if images.overlay else None
         if large or not overlay:
-            pictures.append(html.Img(src=image_address(cohort, row, 1024 if large else 320), alt=name))
+            pictures.append(html.Img(src=image_address(cohort, row, size), alt=name))
         if overlay:
             pictures.append(html.Img(src=overlay, alt=f"{name} with its overlay"))
     except InputError as error:
