@@ -1,9 +1,10 @@
-"""Networks and the neighbour search give on a GPU what they give on the CPU."""
+"""Pixel counts, networks and the neighbour search give on a GPU what they give on the CPU."""
 
 import numpy as np
 import pytest
 import torch
 
+from cohortlens.imaging.counting import count_codes
 from cohortlens.models.classifier import Classifier, activation_maps, extract_features, predict
 from cohortlens.models.fine_tuning import fine_tune
 from cohortlens.models.neighbours import nearest_neighbours
@@ -34,6 +35,14 @@ def on_both(monkeypatch):
 def assert_close(cpu, gpu):
     # CUDA convolutions round to TF32, which keeps about three digits.
     np.testing.assert_allclose(gpu, cpu, atol=0.02 * np.abs(cpu).max())
+
+
+@pytest.mark.parametrize("depth", [np.uint8, np.uint16])
+def test_pixel_counts(depth):
+    codes = np.random.default_rng(0).integers(
+        np.iinfo(depth).max, size=(300, 200), dtype=depth, endpoint=True
+    )
+    np.testing.assert_array_equal(count_codes(codes, GPU), count_codes(codes))
 
 
 def test_features(on_both):

@@ -88,9 +88,13 @@ def bootstrap_metrics(
     for name in METRICS:
         draws = np.concatenate([block[name] for block in blocks])
         if name not in MEANS:
-            interval = _share_interval(points[name], draws, patients=behind[name], widen=widen)
+            # No model has a part in prevalence, so cross-fitting does not either.
+            stretch = 1.0 if name == "prevalence" else widen
+            interval = _share_interval(points[name], draws, patients=behind[name], widen=stretch)
         else:
-            interval = percentile_interval(points[name], draws, widen=widen)
+            interval = percentile_interval(
+                points[name], draws, widen=widen * _small_sample_factor(behind[name])
+            )
         estimates[name] = Estimate(interval, draws, behind[name])
     return estimates
 
@@ -127,7 +131,15 @@ def _share_interval(value: float, draws: NDArray[np.float64], *, patients: int, 
         return Interval(value, math.nan, math.nan)
     variance = float(defined.var(ddof=1))
     size = value * (1 - value) / variance if variance > 1e-20 and 0 < value < 1 else patients
+    # Wilson's interval already holds at one trial a patient; only what goes beyond that is in doubt.
+    size = max(size / _small_sample_factor(patients) ** 2, min(size, patients))
     return wilson_interval(value, size, widen=widen)
+
+
+def _small_sample_factor(patients: int) -> float:
+    """How much too narrow a bootstrap of few patients is: it divides by n, and takes z for Student's t."""
+    freedom = max(patients - 1, 1)
+    return math.sqrt(1 + 1 / freedom) * (1 + (Z_95**2 + 1) / (4 * freedom))  # t / z, to first order
 
 
 def wilson_interval(value: float, size: float, *, widen: float = 1.0) -> Interval:
@@ -150,9 +162,11 @@ def percentile_interval(value: float, draws: NDArray[np.float64], *, widen: floa
 def paired_difference(first: Estimate, second: Estimate, *, widen: float = 1.0) -> Interval:
     """`first` minus `second`, for two models on the same images and resamples; no limits if too few."""
     difference = first.interval.value - second.interval.value
-    if min(first.patients, second.patients) < FEWEST_PAIRED:
+    if (patients := min(first.patients, second.patients)) < FEWEST_PAIRED:
         return Interval(difference, math.nan, math.nan)
-    return percentile_interval(difference, first.draws - second.draws, widen=widen)
+    return percentile_interval(
+        difference, first.draws - second.draws, widen=widen * _small_sample_factor(patients)
+    )
 
 
 def group_gap(first: Estimate, second: Estimate) -> Interval:

@@ -1,9 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.special import expit
 from scipy.stats import binomtest, norm
 from sklearn.metrics import roc_auc_score
 
 from cohortlens.stats import bootstrap
+from cohortlens.stats.metrics import point_metrics
 
 
 def repeated_images(rng, patients, shift=1.2):
@@ -26,20 +29,30 @@ def test_a_draw_is_the_metric_of_the_resampled_patients():
 
 
 def test_intervals_cover_the_truth_with_repeated_images():
-    truth = {"auroc": norm.cdf(1.2 / np.sqrt(2)), "sensitivity": norm.cdf(0.7), "specificity": norm.cdf(0.5)}
-    rng, covered = np.random.default_rng(0), []
+    """Two groups of 80 patients, 1,000 times. `pytest -s` shows the coverage."""
+    rng = np.random.default_rng(0)
+    labels, scores, _ = repeated_images(rng, 300_000)
+    truth, covered = point_metrics(labels, expit(scores - 0.5)), []
+    assert truth["auroc"] == pytest.approx(norm.cdf(1.2 / np.sqrt(2)), abs=0.002)
     for seed in range(1000):
         labels, scores, patient = repeated_images(rng, 160)
-        resamples = bootstrap.resample_patients(patient, resamples=120, seed=seed)
+        resamples = bootstrap.resample_patients(patient, seed=seed)
         one, other = (
-            bootstrap.bootstrap_metrics(labels, scores, resamples, rows=np.flatnonzero(patient % 2 == side))
+            bootstrap.bootstrap_metrics(
+                labels, expit(scores - 0.5), resamples, rows=np.flatnonzero(patient % 2 == side)
+            )
             for side in (0, 1)
         )
-        intervals = [(one[name].interval, value) for name, value in truth.items()]
-        intervals += [(bootstrap.group_gap(one[name], other[name]), 0) for name in truth]
-        covered.append([found.low <= value <= found.high for found, value in intervals])
-    coverage = np.mean(covered, axis=0)
-    assert ((coverage >= 0.93) & (coverage <= 0.97)).all(), coverage
+        for name, value in truth.items():
+            gap = bootstrap.group_gap(one[name], other[name])
+            covered += [
+                (name, "value", found.low <= value <= found.high)
+                for found in (one[name].interval, other[name].interval)
+            ]
+            covered.append((name, "gap", gap.low <= 0 <= gap.high))
+    coverage = pd.DataFrame(covered).pivot_table(2, index=0, columns=1)
+    print(coverage)
+    assert coverage.stack().between(0.93, 0.97).all(), coverage
 
 
 def test_a_perfect_small_group_keeps_its_uncertainty():

@@ -201,7 +201,7 @@ class EmbeddingOptions(ProtocolOptions):
 
 @dataclass(frozen=True)
 class PreprocessingOptions:
-    image: Annotated[str | None, Option("Image", "Its file name or path.", unset="Type a file name")] = None
+    image: Annotated[str | None, Option("Image", "Its file name or path.", unset="File name")] = None
     example: Annotated[
         int, Option("Another image", "Steps on from the named or the first image.", low=0, control="next")
     ] = 0

@@ -25,7 +25,7 @@ from cohortlens_app.figures.audit.wording import (
 )
 from cohortlens_app.figures.drawing import Drawing
 from cohortlens_app.figures.style import Style, group_styles
-from cohortlens_app.figures.text import counted, p_value
+from cohortlens_app.figures.text import counted, listed, p_value
 
 _USUAL_ATTRIBUTES = 4
 _MOST_PANELS = 4
@@ -64,7 +64,10 @@ def _panel(audit: Audit, row: pd.Series) -> Panel:
 
 
 def _named(row: pd.Series) -> str:
-    return "All images" if row.name == 0 else f"{row['group']} ({row['attribute']})"
+    if row.name == 0:
+        return "All images"
+    group, attribute = row["group"], row["attribute"]
+    return str(group) if attribute.casefold() in group.casefold().split() else f"{group} ({attribute})"
 
 
 def _largest_gap(audit: Audit, metric: Metric) -> pd.Series | None:
@@ -130,8 +133,8 @@ def gaps(audit: Audit, sample: Sample, metric: Metric, attributes: tuple[str, ..
         _lines(audit, sample, rows, metric, text), axis=METRIC_NAMES[metric], rule=overall.value
     )
     sentence = (
-        f"{metric_title(metric)} for {audit.label} is {with_limits(overall)} overall. "
-        f"{_gap_sentence(audit, metric)}"
+        f"{metric_title(metric)} for {audit.label} is {with_limits(overall)} overall (scores: "
+        f"{audit.model}). {_gap_sentence(audit, metric)}"
     )
     if np.isnan(overall.value):
         sentence = f"{metric_title(metric)} cannot be computed for these scores at {threshold_phrase(audit)}."
@@ -177,19 +180,24 @@ def confusions(audit: Audit, sample: Sample) -> Drawing:
     return _drawing(audit)(sentence=sentence, data=data, figure=figure, opens=opens)
 
 
+def _unbroken(found: Interval) -> str:
+    """An interval that wraps only before its bracket."""
+    return with_limits(found).replace(" to ", "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}")
+
+
 def all_metrics(audit: Audit) -> Drawing:
     """Every metric in every group, as a table."""
     table = audit.table
     reading = table[["attribute", "group", "n_patients"]].set_axis(["Attribute", "Group", "Patients"], axis=1)
     for metric in METRICS:
-        reading[metric_title(metric)] = [with_limits(_interval(row, metric)) for _, row in table.iterrows()]
+        reading[metric_title(metric)] = [_unbroken(_interval(row, metric)) for _, row in table.iterrows()]
     clear = [
         metric_phrase(metric)
         for metric in METRICS
         if metric != "prevalence" and _largest_gap(audit, metric) is not None
     ]
     verdict = (
-        f"There are clear gaps in {', '.join(clear)}."
+        f"There are clear gaps in {listed(clear)}."
         if clear
         else "No measure of performance shows a clear gap."
     )

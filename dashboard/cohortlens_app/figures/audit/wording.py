@@ -6,8 +6,6 @@ from cohortlens.stats.bootstrap import Interval
 from cohortlens.stats.metrics import METRIC_NAMES, Metric
 from cohortlens_app.figures.text import interval
 
-LOWER_IS_BETTER: tuple[Metric, ...] = ("underdiagnosis", "brier")
-
 
 def metric_phrase(metric: Metric) -> str:
     """A metric's name as it stands inside a sentence."""
@@ -35,7 +33,8 @@ def signed(found: Interval) -> str:
     if math.isnan(found.value):
         return "–"
     value, low, high = (
-        f"{number:+z.2f}".replace("-", "−") for number in (found.value, found.low, found.high)
+        f"{number:+z.2f}".replace("-", "−").replace("+0.00", "0.00")
+        for number in (found.value, found.low, found.high)
     )
     return f"{value} ({low} to {high})" if math.isfinite(found.low + found.high) else value
 

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cohortlens.cohorts.sample import Sample
 from cohortlens.stats.metrics import METRIC_NAMES, Metric
@@ -95,9 +96,10 @@ def _box_text(cell: Cell, metric: Metric, *, detailed: bool) -> str:
     )
 
 
-def _strength(cell: Cell, metric: Metric) -> float:
-    value = cell.metrics[metric].value
-    return 2 * value - 1 if metric == "auroc" else abs(value)
+def _strengths(result: TransferResult, metric: Metric) -> NDArray[np.float64]:
+    """Shades from 0 to 1. They span at least 0.15 of the metric, so that noise is not drawn as contrast."""
+    values = pd.Series([abs(cell.metrics[metric].value) for cell in result.cells])
+    return np.asarray((1 - (values.max() - values) / max(values.max() - values.min(), 0.15)).fillna(0))
 
 
 def matrix(result: TransferResult, metric: Metric) -> Drawing:
@@ -108,7 +110,7 @@ def matrix(result: TransferResult, metric: Metric) -> Drawing:
         Box(
             columns.index(cell.test),
             rows.index(cell.train),
-            shade(RIGHT, np.nan_to_num(_strength(cell, metric)) ** 2),
+            shade(RIGHT, strength),
             _box_text(cell, metric, detailed=len(columns) <= _MOST_DETAILED_COLUMNS),
             "<br>".join(
                 [
@@ -117,7 +119,7 @@ def matrix(result: TransferResult, metric: Metric) -> Drawing:
                 ]
             ),
         )
-        for cell in result.cells
+        for cell, strength in zip(result.cells, _strengths(result, metric), strict=True)
     ]
     figure = box_figure(boxes, height=72 * len(rows) + 70)
     for cell, box in zip(result.cells, boxes, strict=True):
@@ -263,6 +265,8 @@ def _variety_sentence(result: TransferResult, away: list[Cell]) -> str:
     kinds = Counter(LOSS_NAMES[cell.loss] for cell in away if cell.loss)
     text = f"Losses away from home: {', '.join(f'{name} ({count})' for name, count in kinds.items())}."
     test = result.cell().test
+    if math.isnan(result.more_data[test]["auroc"].low):
+        return f"{text} The test set is too small to separate more variety from more data."
     return (
         f"{text} On {test}, combined training changes AUROC by "
         f"{signed(result.cell(COMBINED, test).difference['auroc'])}: "
