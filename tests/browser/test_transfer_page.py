@@ -19,7 +19,7 @@ def test_the_matrix_and_its_confusion_matrices_open_their_images(real_cohorts, p
     expect(matrix).to_contain_text("combined")
     expect(card("transfer-differences")).to_contain_text("local patients")
     choose("Metric", "Sensitivity")
-    expect(matrix.locator(".bartext").first).to_have_text(re.compile(r"^sens\. 0\.\d\d \("))
+    expect(matrix.locator(".bartext").first).to_have_text(re.compile(r"^sens\. 0\.\d\d"))
 
     confusions = card("transfer-confusions")
     missed = re.match(r"\d+", confusions.locator(".bartext").nth(1).text_content())[0]

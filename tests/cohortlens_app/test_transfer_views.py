@@ -67,6 +67,8 @@ def test_every_view_draws_and_leaks_nothing(study, analysis, options):
         assert "nan" not in drawing.sentence
         assert "\\u003ca href" not in figure and "<a href" not in figure
         assert "secret" not in figure + drawing.sentence + drawing.data.to_csv()
+        if drawing.narrow:
+            assert len(drawing.narrow().data) == len(drawing.figure.data)
         if drawing.figure and drawing.opens:
             assert set(drawing.opens(0, 0).positions) <= set(range(len(SITES)))
 

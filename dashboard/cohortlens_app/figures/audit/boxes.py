@@ -1,7 +1,8 @@
 """Grids of labelled boxes, and confusion matrices made of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 import numpy as np
 import plotly.graph_objects as go
@@ -23,7 +24,15 @@ OUTCOMES = {
 }
 """By (label, call), in the reading order of a confusion matrix."""
 
-_PANEL_WIDTH, _PANEL_HEIGHT = 2.3, 2.75
+_PANEL_WIDTH = 2.2
+
+
+class Plot(TypedDict):
+    """The fields of a `Drawing` that a ready-made kind of figure fills."""
+
+    figure: go.Figure
+    narrow: Callable[[], go.Figure]
+    opens: Opens
 
 
 @dataclass(frozen=True)
@@ -99,22 +108,25 @@ def mistaken_images(panel: Panel, threshold: float) -> Images:
     return Images(panel.title, panel.positions[order], caption, note="The most confident errors come first.")
 
 
-def confusion_grid(
-    panels: Sequence[Panel], threshold: float, *, columns: int, box_height: int = 52
-) -> tuple[go.Figure, Opens]:
+def confusion_grid(panels: Sequence[Panel], threshold: float, *, columns: int, box_height: int = 52) -> Plot:
     """Confusion matrices side by side. Each box is shaded by its share of its row."""
-    boxes, titles = [], []
-    for index, panel in enumerate(panels):
-        left, top = index % columns * _PANEL_WIDTH, index // columns * _PANEL_HEIGHT
-        titles.append(
-            {
-                "text": label(panel.title, 40),
-                "x": left + 0.5,
-                "y": top - 0.5,
-                "yanchor": "bottom",
-                "showarrow": False,
-            }
-        )
+    return Plot(
+        figure=_confusion_figure(panels, threshold, columns, box_height, letters=36),
+        narrow=lambda: _confusion_figure(panels, threshold, min(columns, 2), 52, letters=30),
+        opens=lambda _, point: outcome_images(panels[point // 4], threshold, list(OUTCOMES)[point % 4]),
+    )
+
+
+def _confusion_figure(
+    panels: Sequence[Panel], threshold: float, columns: int, box_height: int, *, letters: int
+) -> go.Figure:
+    titles = [label(panel.title, letters) for panel in panels]
+    headroom = (10 + 19 * max(title.count("<br>") + 1 for title in titles)) / box_height
+    corners = [
+        (index % columns * _PANEL_WIDTH, index // columns * (2 + headroom)) for index in range(len(panels))
+    ]
+    boxes = []
+    for panel, (left, top) in zip(panels, corners, strict=True):
         for (truth, called), name in OUTCOMES.items():
             row = panel.scores[panel.truth == truth]
             count = int(((row >= threshold) == called).sum())
@@ -129,12 +141,12 @@ def confusion_grid(
                     f"{'positive' if truth else 'negative'}s",
                 )
             )
-    rows = -(-len(panels) // columns)
-    headroom = 34 / box_height  # two lines of title
-    figure = box_figure(boxes, height=int(((rows - 1) * _PANEL_HEIGHT + 2 + headroom) * box_height) + 20)
-    figure.update_layout(
-        annotations=titles,
+    bottom = corners[-1][1] + 1.5
+    return box_figure(boxes, height=int((bottom + 0.5 + headroom) * box_height) + 20).update_layout(
+        annotations=[
+            {"text": title, "x": left + 0.5, "y": top - 0.5, "yanchor": "bottom", "showarrow": False}
+            for title, (left, top) in zip(titles, corners, strict=True)
+        ],
         xaxis_range=[-0.5, (columns - 1) * _PANEL_WIDTH + 1.5],
-        yaxis_range=[(rows - 1) * _PANEL_HEIGHT + 1.5, -0.5 - headroom],
+        yaxis_range=[bottom, -0.5 - headroom],
     )
-    return figure, lambda _, point: outcome_images(panels[point // 4], threshold, list(OUTCOMES)[point % 4])

@@ -39,7 +39,7 @@ def threshold_phrase(audit: Audit) -> str:
     )
 
 
-def _drawing(audit: Audit) -> Callable[..., Drawing]:
+def _drawing(audit: Audit, more: str = "") -> Callable[..., Drawing]:
     """A drawing with the size and the caption that all views of an audit share."""
     caption = (
         f"Model {audit.model!r} for {audit.label}, at {threshold_phrase(audit)} in every group. 95% "
@@ -48,7 +48,7 @@ def _drawing(audit: Audit) -> Callable[..., Drawing]:
     )
     return partial(
         Drawing,
-        caption=caption,
+        caption=f"{caption} {more}".strip(),
         n_patients=int(audit.table["n_patients"].iat[0]),
         n_images=len(audit.positions),
     )
@@ -90,21 +90,27 @@ def _shown(audit: Audit, metric: Metric, attributes: tuple[str, ...]) -> pd.Data
 
 
 def _lines(
-    audit: Audit, sample: Sample, rows: pd.DataFrame, column: str, text: Callable[[pd.Series], str]
+    audit: Audit,
+    sample: Sample,
+    rows: pd.DataFrame,
+    column: str,
+    describe: Callable[[pd.Series], tuple[str, str]],
 ) -> list[Line]:
     lines = []
     for attribute, block in rows.groupby("attribute", sort=False):
         styles = group_styles(sample, attribute) if attribute in sample.attributes else {}
         for index, (_, row) in enumerate(block.iterrows()):
             overall = row.name == 0
+            text, aside = ("–", row["reason"]) if np.isnan(row[column]) else describe(row)
             lines.append(
                 Line(
                     "" if overall else attribute,
                     f"{'All' if overall else row['group']} ({row['n_patients']:,})",
                     _interval(row, column),
-                    row["reason"] if np.isnan(row[column]) and row["reason"] else text(row),
+                    text,
                     styles.get(row["group"], NEUTRAL if styles or overall else Style.nth(index)),
                     thin=bool(row["reason"]),
+                    aside=aside,
                     images=partial(lambda row: mistaken_images(_panel(audit, row), audit.threshold), row),
                 )
             )
@@ -121,16 +127,16 @@ def _columns(table: pd.DataFrame, *stems: str) -> pd.DataFrame:
 def gaps(audit: Audit, sample: Sample, metric: Metric, attributes: tuple[str, ...]) -> Drawing:
     """The forest plot of one metric."""
 
-    def text(row: pd.Series) -> str:
-        value, p = with_limits(_interval(row, metric)), row[f"{metric}_p_adjusted"]
-        if row.name == 0 or row["group"] == row["reference"]:
-            return value if row.name == 0 else f"{value}   reference"
-        gap = "too few to tell" if np.isnan(p) else f"gap {signed(_interval(row, f'{metric}_gap'))}"
-        return f"{value}   {gap}{' *' if p < ALPHA else ''}"
+    def describe(row: pd.Series) -> tuple[str, str]:
+        p = row[f"{metric}_p_adjusted"]
+        value = with_limits(_interval(row, metric)) + (" *" if p < ALPHA else "")
+        if row["group"] == row["reference"]:
+            return value, "" if row.name == 0 else "reference"
+        return value, "too few to tell" if np.isnan(p) else f"gap {signed(_interval(row, f'{metric}_gap'))}"
 
     overall, rows = _interval(audit.table.iloc[0], metric), _shown(audit, metric, attributes)
-    figure, opens = forest(
-        _lines(audit, sample, rows, metric, text), axis=METRIC_NAMES[metric], rule=overall.value
+    plot = forest(
+        _lines(audit, sample, rows, metric, describe), axis=METRIC_NAMES[metric], rule=overall.value
     )
     sentence = (
         f"{metric_title(metric)} for {audit.label} is {with_limits(overall)} overall (scores: "
@@ -139,7 +145,10 @@ def gaps(audit: Audit, sample: Sample, metric: Metric, attributes: tuple[str, ..
     if np.isnan(overall.value):
         sentence = f"{metric_title(metric)} cannot be computed for these scores at {threshold_phrase(audit)}."
     data = _columns(rows, metric, f"{metric}_gap", f"{metric}_p_adjusted").assign(reference=rows["reference"])
-    return _drawing(audit)(sentence=sentence, data=data, figure=figure, opens=opens, notes=audit.notes)
+    starred = (
+        "Brackets after a group give its patients; * marks a gap to the reference with a corrected p < 0.05."
+    )
+    return _drawing(audit, starred)(sentence=sentence, data=data, notes=audit.notes, **plot)
 
 
 def _gap_sentence(audit: Audit, metric: Metric) -> str:
@@ -169,7 +178,7 @@ def confusions(audit: Audit, sample: Sample) -> Drawing:
     )
     rows = audit.table[(audit.table["attribute"] == names[0]) & (audit.table["n"] > 0)]
     panels = [_panel(audit, row) for _, row in rows.iterrows()]
-    figure, opens = confusion_grid(panels, audit.threshold, columns=min(max(len(panels), 2), _MOST_PANELS))
+    plot = confusion_grid(panels, audit.threshold, columns=min(max(len(panels), 2), _MOST_PANELS))
     known = rows.dropna(subset="underdiagnosis").sort_values("underdiagnosis")
     ends = [
         f"{row['fn']:,} of {row['fn'] + row['tp']:,} ({percent(row['underdiagnosis'])}) for {_named(row)}"
@@ -177,7 +186,7 @@ def confusions(audit: Audit, sample: Sample) -> Drawing:
     ]
     sentence = f"At {threshold_phrase(audit)}, the positive images missed are {' and '.join(ends)}."
     data = rows[["attribute", "group", "threshold", "tp", "fn", "fp", "tn"]]
-    return _drawing(audit)(sentence=sentence, data=data, figure=figure, opens=opens)
+    return _drawing(audit)(sentence=sentence, data=data, **plot)
 
 
 def _unbroken(found: Interval) -> str:
@@ -215,19 +224,17 @@ def versus(audit: Audit, sample: Sample, metric: Metric, attributes: tuple[str, 
         )
     column, rows = f"{metric}_versus", _shown(audit, metric, attributes)
 
-    def text(row: pd.Series) -> str:
-        return signed_or_thin(_interval(row, column))
+    def describe(row: pd.Series) -> tuple[str, str]:
+        return signed_or_thin(_interval(row, column)), ""
 
     axis = f"{metric_title(metric)}: {audit.model} minus {audit.compared}"
-    figure, opens = forest(_lines(audit, sample, rows, column, text), axis=axis, rule=0)
+    plot = forest(_lines(audit, sample, rows, column, describe), axis=axis, rule=0)
     sentence = (
         f"On the same images, the {metric_phrase(metric)} of {audit.model!r} differs from that of "
         f"{audit.compared!r} by {signed(_interval(rows.iloc[0], column))}."
     )
     notes = ("The intervals of the groups are not corrected for their number.",)
-    return _drawing(audit)(
-        sentence=sentence, data=_columns(rows, column), figure=figure, opens=opens, notes=notes
-    )
+    return _drawing(audit)(sentence=sentence, data=_columns(rows, column), notes=notes, **plot)
 
 
 def sample_size(audit: Audit, metric: Metric, margin: float) -> Drawing:

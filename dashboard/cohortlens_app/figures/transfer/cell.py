@@ -7,7 +7,6 @@ import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 from PIL import Image
-from plotly.subplots import make_subplots
 
 from cohortlens.cohorts.sample import Sample
 from cohortlens.stats import metrics
@@ -20,20 +19,14 @@ from cohortlens_app.figures.audit.wording import percent, with_limits
 from cohortlens_app.figures.drawing import Drawing, Images
 from cohortlens_app.figures.gallery import Tile, gallery
 from cohortlens_app.figures.pictures import preview
-from cohortlens_app.figures.style import Style, group_styles, new_figure
+from cohortlens_app.figures.style import Style, group_styles
 from cohortlens_app.figures.text import counted, escape
 from cohortlens_app.figures.transfer.matrix import cell_panel, cell_title, explain_loss, study_drawing
+from cohortlens_app.figures.transfer.panels import Place, panel_grid, thinned
 
-MOST_CURVE_POINTS = 600
 _MOST_PANELS = 4
 _RAISES, _LOWERS = (255, 60, 160), (0, 220, 255)
 """Magenta and cyan stand out from a red fundus and from a gray x-ray alike."""
-
-
-def thinned(curve: metrics.Curve) -> metrics.Curve:
-    """No more points than a figure can show, with both ends kept."""
-    kept = np.unique(np.linspace(0, len(curve.x) - 1, MOST_CURVE_POINTS).round().astype(int))
-    return metrics.Curve(curve.x[kept], curve.y[kept])
 
 
 def confusions(result: TransferResult, cells: list[Cell], threshold: float) -> Drawing:
@@ -41,9 +34,7 @@ def confusions(result: TransferResult, cells: list[Cell], threshold: float) -> D
     populations = len({cell.test for cell in cells})
     columns = 1 if len(cells) == 1 else _MOST_PANELS if populations == 2 else min(populations, _MOST_PANELS)
     panels = [cell_panel(result, cell) for cell in cells]
-    figure, opens = confusion_grid(
-        panels, threshold, columns=columns, box_height=80 if len(cells) == 1 else 52
-    )
+    plot = confusion_grid(panels, threshold, columns=columns, box_height=80 if len(cells) == 1 else 52)
     data = pd.DataFrame(
         {"train": cell.train, "test": cell.test, "threshold": threshold}
         | asdict(metrics.confusion(cell.truth, cell.scores, threshold=threshold))
@@ -57,7 +48,7 @@ def confusions(result: TransferResult, cells: list[Cell], threshold: float) -> D
         f"{percent(found['specificity'])}."
     )
     size = {"n_patients": focus.n_patients, "n_images": len(focus.truth)} if len(cells) == 1 else {}
-    return study_drawing(result)(sentence=sentence, data=data, figure=figure, opens=opens, **size)
+    return study_drawing(result)(sentence=sentence, data=data, **plot, **size)
 
 
 def curves(result: TransferResult, sample: Sample, cell: Cell) -> Drawing:
@@ -71,24 +62,22 @@ def curves(result: TransferResult, sample: Sample, cell: Cell) -> Drawing:
             **size,
         )
     shown = [cell, result.cell(cell.test, cell.test)] if cell.difference else [cell]
-    titles = ["ROC", "Precision-recall", "Calibration"]
-    figure = new_figure(height=300, grid=make_subplots(1, 3, subplot_titles=titles, horizontal_spacing=0.1))
-    styles, tables = group_styles(sample), []
-    owners: list[Cell] = []
-    for each in shown:
-        style = styles.get(each.train, NEUTRAL)
-        tables += _add_curves(figure, each, style, result.threshold)
-        owners += [each] * (len(figure.data) - len(owners))
-    axes = [("1 − specificity", "Sensitivity"), ("Sensitivity", "PPV"), ("Mean score", "Share positive")]
-    chance = [(0, 1), (cell.truth.mean(), cell.truth.mean()), (0, 1)]
-    for column, ((x, y), (start, end)) in enumerate(zip(axes, chance, strict=True), 1):
-        figure.update_xaxes(title_text=x, range=[-0.03, 1.03], dtick=0.5, col=column)
-        figure.update_yaxes(title_text=y, range=[-0.03, 1.03], dtick=0.5, col=column)
-        rule = {"color": theme.MUTED, "width": 1, "dash": "2px,3px"}
-        figure.add_shape(
-            type="line", x0=0, x1=1, y0=start, y1=end, line=rule, layer="below", row=1, col=column
-        )
-    figure.update_layout(legend={"y": 1.12}, margin_t=50)
+    styles = group_styles(sample)
+    drawn = [(each, styles.get(each.train, NEUTRAL), _curves_of(each)) for each in shown]
+    tables = [
+        pd.DataFrame({"train": each.train, "test": each.test, "curve": kind, **asdict(curve)})
+        for each, _, found in drawn
+        for kind, curve in found.items()
+    ]
+
+    def draw(columns: int) -> go.Figure:
+        figure, places = _curve_axes(columns, float(cell.truth.mean()))
+        for each, style, found in drawn:
+            _add_curves(figure, places, each, found, style, result.threshold)
+        return figure
+
+    figure = draw(3)
+    traces_each = len(figure.data) // len(shown)
     plain = (
         f"{cell_title(cell)} has an AUROC of {with_limits(cell.metrics['auroc'])} and an AUPRC of "
         f"{with_limits(cell.metrics['auprc'])}."
@@ -97,42 +86,64 @@ def curves(result: TransferResult, sample: Sample, cell: Cell) -> Drawing:
         sentence=explain_loss(cell) or plain,
         data=pd.concat(tables, ignore_index=True),
         figure=figure,
-        opens=lambda trace, _: mistaken_images(cell_panel(result, owners[trace]), result.threshold),
+        narrow=lambda: draw(2),
+        opens=lambda trace, _: mistaken_images(
+            cell_panel(result, shown[trace // traces_each]), result.threshold
+        ),
         **size,
     )
 
 
-def _add_curves(figure: go.Figure, cell: Cell, style: Style, threshold: float) -> list[pd.DataFrame]:
-    truth, scores = cell.truth, cell.scores
-    drawn = {
-        "roc": thinned(metrics.roc_curve(truth, scores)),
-        "precision-recall": thinned(metrics.precision_recall_curve(truth, scores)),
-        "calibration": metrics.calibration_curve(truth, scores, bins=int(np.clip(len(truth) // 15, 2, 10))),
+def _curves_of(cell: Cell) -> dict[str, metrics.Curve]:
+    bins = int(np.clip(len(cell.truth) // 15, 2, 10))
+    return {
+        "ROC": thinned(metrics.roc_curve(cell.truth, cell.scores)),
+        "Precision-recall": thinned(metrics.precision_recall_curve(cell.truth, cell.scores)),
+        "Calibration": metrics.calibration_curve(cell.truth, cell.scores, bins=bins),
     }
+
+
+def _curve_axes(columns: int, prevalence: float) -> tuple[go.Figure, list[Place]]:
+    """Three empty panels, each with its line of chance or of perfect calibration."""
+    figure, places = panel_grid(["ROC", "Precision-recall", "Calibration"], columns, own_axes=True)
+    axes = [("1 − specificity", "Sensitivity"), ("Sensitivity", "PPV"), ("Mean score", "Share positive")]
+    rule = {"color": theme.MUTED, "width": 1, "dash": "2px,3px"}
+    for place, (x, y), (start, end) in zip(
+        places, axes, [(0, 1), (prevalence, prevalence), (0, 1)], strict=True
+    ):
+        figure.update_xaxes(title_text=x, range=[-0.03, 1.03], dtick=0.5, **place)
+        figure.update_yaxes(title_text=y, range=[-0.03, 1.03], dtick=0.5, **place)
+        figure.add_shape(type="line", x0=0, x1=1, y0=start, y1=end, line=rule, layer="below", **place)
+    return figure, places
+
+
+def _add_curves(
+    figure: go.Figure,
+    places: list[Place],
+    cell: Cell,
+    found: dict[str, metrics.Curve],
+    style: Style,
+    threshold: float,
+) -> None:
     name = escape(f"Trained on {cell.train}" + (" (home)" if cell.train == cell.test else ""))
-    shared = {"name": name, "legendgroup": name, "hovertemplate": "%{x:.2f}, %{y:.2f}", "row": 1}
-    for column, (kind, curve) in enumerate(drawn.items(), 1):
+    shared = {"name": name, "legendgroup": name, "hovertemplate": "%{x:.2f}, %{y:.2f}"}
+    for place, (kind, curve) in zip(places, found.items(), strict=True):
         figure.add_scatter(
             x=curve.x,
             y=curve.y,
-            mode="lines+markers" if kind == "calibration" else "lines",
-            line=style.line() | {"shape": "vh" if kind == "precision-recall" else "linear"},
+            mode="lines+markers" if kind == "Calibration" else "lines",
+            line=style.line() | {"shape": "vh" if kind == "Precision-recall" else "linear"},
             marker=style.marker(),
-            showlegend=column == 1,
-            col=column,
+            showlegend=kind == "ROC",
             **shared,
+            **place,
         )
-    at = metrics.point_metrics(truth, scores, threshold=threshold)
-    for column, (x, y) in enumerate(
-        [(1 - at["specificity"], at["sensitivity"]), (at["sensitivity"], at["ppv"])], 1
-    ):
+    at = metrics.point_metrics(cell.truth, cell.scores, threshold=threshold)
+    dots = [(1 - at["specificity"], at["sensitivity"]), (at["sensitivity"], at["ppv"])]
+    for place, (x, y) in zip(places[:2], dots, strict=True):
         figure.add_scatter(
-            x=[x], y=[y], mode="markers", marker=style.marker(11), showlegend=False, col=column, **shared
+            x=[x], y=[y], mode="markers", marker=style.marker(11), showlegend=False, **shared, **place
         )
-    return [
-        pd.DataFrame({"train": cell.train, "test": cell.test, "curve": kind, **asdict(curve)})
-        for kind, curve in drawn.items()
-    ]
 
 
 def activation_overlay(sample: Sample, mistake: Mistake, size: int) -> NDArray[np.uint8]:

@@ -197,22 +197,23 @@ def origin(result: FeatureMap, sample: Sample) -> Drawing:
             "",
             row.group,
             found := Interval(row.auroc, row.auroc_low, row.auroc_high),
-            row.reason or with_limits(found),
+            with_limits(found),
             styles.get(row.group, Style.nth(0)),
+            aside=row.reason,
             images=partial(Images, row.group, np.flatnonzero(groups == row.group)),
         )
         for row in table.itertuples()
     ]
-    figure, opens = forest(lines, axis="AUROC against the other groups (0.5 is chance)", rule=0.5)
+    sentence = _origin_sentence(result.embedding, sample)
+    if not lines:
+        return Drawing(sentence=sentence, data=table)
+    lowest = min([0.47, *table["auroc_low"].dropna()]) - 0.02
     return Drawing(
-        sentence=_origin_sentence(result.embedding, sample),
+        sentence=sentence,
         data=table,
-        figure=figure.update_xaxes(range=[min(0.45, *table["auroc_low"].dropna() - 0.02, 0.45), 1.01])
-        if lines
-        else None,
         caption=(
             f"Logistic head on {result.embedding.features} features, out of fold; 95% patient-bootstrap "
             "intervals, widened by √2."
         ),
-        opens=opens,
+        **forest(lines, axis="AUROC against the rest", rule=0.5, limits=(lowest, 1.01)),
     )

@@ -84,16 +84,15 @@ def _beside(cell: Cell, name: Metric) -> str:
     )
 
 
-def _box_text(cell: Cell, metric: Metric, *, detailed: bool) -> str:
+def _box_text(cell: Cell, metric: Metric, columns: int) -> str:
+    """As much as fits: with many columns, the rest is left to the hover text and the table."""
     value, _, limits = with_limits(cell.metrics[metric]).partition(" ")
-    if not detailed:
-        return f"<b>{value}</b><br>{limits}"
+    headline = f"<b>{_SHORT.get(metric, '')} {value}</b>"
     others = [_beside(cell, name) for name in _ALWAYS_SHOWN if name != metric]
-    lines = [" · ".join(others[start : start + 2]) for start in range(0, len(others), 2)]
-    return (
-        f"<b>{_SHORT.get(metric, '')} {value}</b> {limits}<br><span "
-        f"style='font-size:0.88em'>{'<br>'.join(lines)}</span>"
-    )
+    if columns <= 2:
+        pairs = [" · ".join(others[start : start + 2]) for start in range(0, len(others), 2)]
+        return "<br>".join([headline, limits, *pairs])
+    return "<br>".join([headline, limits, *others]) if columns <= _MOST_DETAILED_COLUMNS else value
 
 
 def _strengths(result: TransferResult, metric: Metric) -> NDArray[np.float64]:
@@ -111,7 +110,7 @@ def matrix(result: TransferResult, metric: Metric) -> Drawing:
             columns.index(cell.test),
             rows.index(cell.train),
             shade(RIGHT, strength),
-            _box_text(cell, metric, detailed=len(columns) <= _MOST_DETAILED_COLUMNS),
+            _box_text(cell, metric, len(columns)),
             "<br>".join(
                 [
                     escape(cell_title(cell)),
@@ -121,7 +120,8 @@ def matrix(result: TransferResult, metric: Metric) -> Drawing:
         )
         for cell, strength in zip(result.cells, _strengths(result, metric), strict=True)
     ]
-    figure = box_figure(boxes, height=72 * len(rows) + 70)
+    lines = max(box.text.count("<br>") + 1 for box in boxes)
+    figure = box_figure(boxes, height=(16 * lines + 18) * len(rows) + 70)
     for cell, box in zip(result.cells, boxes, strict=True):
         if cell.train == cell.test:
             outline = {"x0": box.x - 0.49, "x1": box.x + 0.49, "y0": box.y - 0.48, "y1": box.y + 0.48}
@@ -133,7 +133,9 @@ def matrix(result: TransferResult, metric: Metric) -> Drawing:
         axis(
             showticklabels=True,
             tickvals=list(range(len(names))),
-            ticktext=[label(name, 14 if title == "Trained on" else 20) for name in names],
+            ticktext=[
+                label(name, 12 if title == "Trained on" else max(40 // len(names), 8)) for name in names
+            ],
             title_text=title,
         )
     figure.update_layout(
@@ -227,10 +229,8 @@ def differences(result: TransferResult, sample: Sample, metric: Metric) -> Drawi
         )
         for cell in compared
     ]
-    figure, opens = forest(
-        lines, axis=f"{METRIC_NAMES[metric].partition(' (')[0]} minus the home model's", rule=0
-    )
-    return study_drawing(result)(sentence=explain_loss(result.cell()), data=data, figure=figure, opens=opens)
+    plot = forest(lines, axis=f"{METRIC_NAMES[metric].partition(' (')[0]} minus the home model's", rule=0)
+    return study_drawing(result)(sentence=explain_loss(result.cell()), data=data, **plot)
 
 
 def causes(result: TransferResult) -> Drawing:

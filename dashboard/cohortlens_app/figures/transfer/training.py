@@ -1,12 +1,12 @@
 """How the models were made: preprocessing, splits, loss curves, folds and kept runs."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 from PIL import Image
-from plotly.subplots import make_subplots
 
 from cohortlens.cohorts.sample import Sample
 from cohortlens.models.recipe import BACKBONE_TITLES, Recipe
@@ -23,9 +23,9 @@ from cohortlens_app.figures.audit.forest import Line, forest
 from cohortlens_app.figures.audit.wording import metric_phrase, with_limits
 from cohortlens_app.figures.drawing import Drawing, Images
 from cohortlens_app.figures.gallery import Tile, gallery
-from cohortlens_app.figures.style import Style, new_figure
-from cohortlens_app.figures.text import counted, label
-from cohortlens_app.figures.transfer.cell import thinned
+from cohortlens_app.figures.style import Style
+from cohortlens_app.figures.text import counted
+from cohortlens_app.figures.transfer.panels import panel_grid, thinned
 
 _MOST_COLUMNS = 5
 _DEVICES = {"cpu": "this CPU", "cuda": "this GPU", "mps": "this GPU"}
@@ -104,16 +104,28 @@ def splits(plan: Plan, recipe: Recipe) -> Drawing:
     )
 
 
-def _panels(names: Sequence[str], *, x: str, y: str) -> tuple[go.Figure, list[dict[str, int]]]:
-    """One panel for each model, and the `row` and `col` of each."""
-    columns = min(len(names), _MOST_COLUMNS)
-    rows = -(-len(names) // columns)
-    titles = [label(name, 24) for name in names]
-    grid = make_subplots(rows, columns, subplot_titles=titles, shared_yaxes="all", horizontal_spacing=0.03)
-    figure = new_figure(height=230 * rows + 70, grid=grid)
-    figure.update_xaxes(title_text=x, row=rows).update_yaxes(title_text=y, col=1)
-    figure.update_layout(legend={"y": 1, "yref": "container", "yanchor": "top"}, margin_t=44)
-    return figure, [{"row": index // columns + 1, "col": index % columns + 1} for index in range(len(names))]
+def _loss_figure(fits: Sequence[Fit], columns: int) -> go.Figure:
+    models = list(dict.fromkeys(fit.model for fit in fits))
+    figure, places = panel_grid(models, columns)
+    for fit in fits:
+        style, name = Style.nth(fit.fold), f"Fold {fit.fold + 1}"
+        for validation, values in ((True, fit.validation_loss), (False, fit.training_loss)):
+            figure.add_scatter(
+                # A trace without points would have no panel and no legend entry.
+                x=list(range(1, len(values) + 1)) or [1],
+                y=values or [np.nan],
+                mode="lines+markers" if len(values) == 1 else "lines",
+                line=style.line(2 if validation else 1),
+                opacity=1 if validation else 0.45,
+                name=name,
+                legendgroup=name,
+                showlegend=validation and fit.model == models[0],
+                hovertemplate=f"{'validation' if validation else 'training'}, epoch %{{x}}: %{{y:.3f}}",
+                **places[models.index(fit.model)],
+            )
+    epochs = max(2, *(len(fit.training_loss) for fit in fits))
+    figure.update_xaxes(title_text="Epoch", range=[0.8, epochs + 0.2], dtick=max(1, epochs // 4), tick0=0)
+    return figure.update_yaxes(title_text="Cross-entropy", col=1)
 
 
 def losses(fits: Sequence[Fit]) -> Drawing:
@@ -130,30 +142,7 @@ def losses(fits: Sequence[Fit]) -> Drawing:
         return Drawing(
             sentence="Quick mode trains no network. Switch the mode to Paper to fine-tune one.", data=data
         )
-    models = list(dict.fromkeys(fit.model for fit in fits))
-    figure, places = _panels(models, x="Epoch", y="Cross-entropy")
-    for fit in fits:
-        colour, name = Style.nth(fit.fold).colour, f"Fold {fit.fold + 1}"
-        for part, values in (("validation", fit.validation_loss), ("training", fit.training_loss)):
-            figure.add_scatter(
-                # A trace without points would have no panel and no legend entry.
-                x=list(range(1, len(values) + 1)) or [1],
-                y=values or [np.nan],
-                mode="lines+markers" if len(values) == 1 else "lines",
-                line={
-                    "color": colour,
-                    "width": 2 if part == "validation" else 1,
-                    "dash": "solid" if part == "validation" else "2px,2px",
-                },
-                name=name,
-                legendgroup=name,
-                showlegend=part == "validation" and fit.model == models[0],
-                hovertemplate=f"{part}, epoch %{{x}}: %{{y:.3f}}",
-                **places[models.index(fit.model)],
-            )
     epochs = [len(fit.training_loss) for fit in fits]
-    figure.update_xaxes(range=[0.8, max(*epochs, 2) + 0.2], dtick=max(1, max(epochs) // 4), tick0=0)
-    figure.update_yaxes(rangemode="tozero")
     improving = sum(bool(fit.scores) and min(fit.validation_loss) == fit.validation_loss[-1] for fit in fits)
     sentence = (
         f"{sum(bool(fit.scores) for fit in fits)} of {len(fits)} networks are trained, for at most "
@@ -164,8 +153,30 @@ def losses(fits: Sequence[Fit]) -> Drawing:
     return Drawing(
         sentence=sentence,
         data=data,
-        figure=figure,
-        caption="Solid lines are validation loss, dotted lines training loss.",
+        figure=_loss_figure(fits, _MOST_COLUMNS),
+        narrow=lambda: _loss_figure(fits, 2),
+        caption="Bold lines are validation loss, faint ones training loss.",
+    )
+
+
+def _fold_figure(data: pd.DataFrame, columns: int) -> go.Figure:
+    models = list(data["model"].unique())
+    figure, places = panel_grid(models, columns)
+    for (model, fold, area, chosen), curve in data.groupby(["model", "fold", "auprc", "chosen"], sort=False):
+        figure.add_scatter(
+            x=curve["recall"],
+            y=curve["precision"],
+            mode="lines",
+            line=Style.nth(fold - 1).line(3.5 if chosen else 1.5) | {"shape": "vh"},
+            name=f"Fold {fold}",
+            legendgroup=f"Fold {fold}",
+            showlegend=model == models[0],
+            hovertemplate=f"AUPRC {area:.2f}{', chosen' if chosen else ''}",
+            **places[models.index(model)],
+        )
+    figure.update_xaxes(title_text="Sensitivity (recall)", range=[-0.03, 1.03], dtick=0.5)
+    return figure.update_yaxes(range=[-0.03, 1.03], dtick=0.5).update_yaxes(
+        title_text="PPV (precision)", col=1
     )
 
 
@@ -173,45 +184,15 @@ def folds(result: TransferResult) -> Drawing:
     """Each fold's precision-recall curve on its own validation images (Chen et al., Figure 2)."""
     predictions, design = result.predictions, result.predictions.design
     models = [(index, model) for index, model in enumerate(design.models) if model.row != SAME_SIZE]
-    figure, places = _panels(
-        [model.name for _, model in models], x="Sensitivity (recall)", y="PPV (precision)"
-    )
     tables, panels = [], []
-    for (index, model), place in zip(models, places, strict=True):
-        for fold in range(FOLDS):
-            rows, scores = design.validation(model, fold), predictions.fold_scores(model, fold)
-            curve, area = (
-                thinned(precision_recall_curve(design.truth[rows], scores)),
-                auprc(design.truth[rows], scores),
-            )
-            chosen, name = bool(predictions.chosen) and predictions.chosen[index] == fold, f"Fold {fold + 1}"
-            figure.add_scatter(
-                x=curve.x,
-                y=curve.y,
-                mode="lines",
-                line=Style.nth(fold).line(3.5 if chosen else 1.5) | {"shape": "vh"},
-                name=name,
-                legendgroup=name,
-                showlegend=place == places[0],
-                hovertemplate=f"AUPRC {area:.2f}{', chosen' if chosen else ''}",
-                **place,
-            )
-            panels.append(
-                Panel(f"{model.name}, fold {fold + 1}", design.positions[rows], design.truth[rows], scores)
-            )
-            tables.append(
-                pd.DataFrame(
-                    {
-                        "model": model.name,
-                        "fold": fold + 1,
-                        "auprc": area,
-                        "chosen": chosen,
-                        "recall": curve.x,
-                        "precision": curve.y,
-                    }
-                )
-            )
-    figure.update_xaxes(range=[-0.03, 1.03], dtick=0.5).update_yaxes(range=[-0.03, 1.03], dtick=0.5)
+    for (index, model), fold in product(models, range(FOLDS)):
+        rows, scores = design.validation(model, fold), predictions.fold_scores(model, fold)
+        truth = design.truth[rows]
+        curve = thinned(precision_recall_curve(truth, scores))
+        chosen = bool(predictions.chosen) and predictions.chosen[index] == fold
+        about = {"model": model.name, "fold": fold + 1, "auprc": auprc(truth, scores), "chosen": chosen}
+        tables.append(pd.DataFrame(about | {"recall": curve.x, "precision": curve.y}))
+        panels.append(Panel(f"{model.name}, fold {fold + 1}", design.positions[rows], truth, scores))
     data = pd.concat(tables, ignore_index=True)
     areas = data.drop_duplicates(["model", "fold"]).groupby("model", sort=False)["auprc"]
     summary = ", ".join(f"{values.mean():.2f} ± {values.std():.2f} for {name}" for name, values in areas)
@@ -219,7 +200,8 @@ def folds(result: TransferResult) -> Drawing:
     return Drawing(
         sentence=f"Over five folds, AUPRC (mean ± SD) is {summary}.",
         data=data,
-        figure=figure,
+        figure=_fold_figure(data, _MOST_COLUMNS),
+        narrow=lambda: _fold_figure(data, 2),
         caption=f"{predictions.method}."
         + (" The thick curve is the fold that went on to the test sets." if predictions.run else ""),
         n_images=int(in_folds.sum()),
@@ -244,8 +226,9 @@ def runs(comparison: RunComparison, metric: Metric) -> Drawing:
                     f"{train} → {test}",
                     name,
                     found,
-                    f"{with_limits(found)}   n = {row['n']:,}",
+                    with_limits(found),
                     Style.nth(list(kept).index(run.id)),
+                    aside=f"n = {row['n']:,}",
                 )
             )
     means = cells.groupby("run")[metric].mean()
@@ -257,9 +240,9 @@ def runs(comparison: RunComparison, metric: Metric) -> Drawing:
             f"In {counted(len(kept), 'finished run')}, mean {metric_phrase(metric)} over the cells {span}."
         ),
         data=cells,
-        figure=forest(lines, axis=METRIC_NAMES[metric])[0],
         caption=(
             "Each run is scored on its own test images at a threshold of 0.5, with 95% patient-bootstrap "
             "intervals."
         ),
+        **forest(lines, axis=METRIC_NAMES[metric]),
     )
