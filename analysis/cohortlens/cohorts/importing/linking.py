@@ -58,7 +58,7 @@ def link_images(attachment: Attachment, images: pd.Series, roots: pd.Series) -> 
     values = pd.concat([table.cells[column].astype("str") for column in columns])
     rows = np.tile(np.arange(len(table.cells)), len(columns))
     matches = _match_own_first(values, images, roots, attachment)
-    matched_rows = len(np.unique(rows[(matches >= 0) & (matches < len(roots))]))
+    matched_rows = int(np.count_nonzero(np.bincount(rows[(matches >= 0) & (matches < len(roots))])))
 
     absent = (matches == UNMATCHED) & (
         values.notna() & ~values.str.lower().isin(WORDS["summaries"])

@@ -1,8 +1,10 @@
 """Cohorts without images: a table of x-ray histograms, or of fundus colours."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import joblib
 import numpy as np
 import pandas as pd
 import xxhash
@@ -151,8 +153,8 @@ def _read_counts(table: Table, reasons: pd.Series, notes: list[pd.DataFrame]) ->
     exact = all(array.dtype == np.uint32 for array in arrays.values())
     counts = np.zeros((len(cells), 256), np.uint32)
     invalid, blank, shares = np.zeros((3, len(cells)), bool)
-    # Turning columns into rows is several times quicker in blocks that fit the processor's cache.
-    for start in range(0, len(cells), _BLOCK_ROWS):
+
+    def turn(start: int) -> None:
         rows = slice(start, start + _BLOCK_ROWS)
         block = np.zeros((256, len(counts[rows])), np.uint32 if exact else np.float64)
         for gray, array in arrays.items():
@@ -161,6 +163,10 @@ def _read_counts(table: Table, reasons: pd.Series, notes: list[pd.DataFrame]) ->
             invalid[rows], shares[rows] = _make_whole(block)
         blank[rows] = (block > 0).sum(axis=0, dtype=np.uint16) < 2
         counts[rows] = block.T
+
+    # Turning columns into rows is several times quicker in blocks that fit the processor's cache.
+    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
+        list(pool.map(turn, range(0, len(cells), _BLOCK_ROWS)))
     _exclude(reasons, invalid, "Invalid counts: neither whole numbers from 0 up nor percentages")
     _exclude(reasons, blank, _NO_SIGNAL)
     if shares.any():

@@ -33,7 +33,7 @@ _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949"),
 )
-_DETECTED_BYTES = 32 * 1024**2
+_DETECTED_BYTES = 16 * 1024**2
 _GZIP = b"\x1f\x8b"
 _EMPTY = (
     "",
@@ -144,7 +144,8 @@ def _header(first: Sequence[Row], name: str) -> int:
 
 def _read_regular(data: bytes, header: Row, skip: int, separator: str) -> pd.DataFrame | None:
     """Read a large table on all cores, with pixel counts as integers. None if any row is irregular."""
-    quoted = b'"' in data
+    # Allowing line breaks in cells slows the reader, and many tables quote only their header.
+    quoted = data.find(b'"', data.find(b"\n") + 1) >= 0
     if quoted and data.count(b'"') % 2:
         return None
     names = layout.column_names(header)
