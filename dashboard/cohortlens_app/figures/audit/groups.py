@@ -10,6 +10,7 @@ from cohortlens.audit.model import OVERALL, Audit
 from cohortlens.audit.precision import patients_needed
 from cohortlens.audit.scores import USED
 from cohortlens.cohorts.sample import Sample
+from cohortlens.cohorts.selection import MISSING
 from cohortlens.stats.bootstrap import Interval
 from cohortlens.stats.correction import ALPHA
 from cohortlens.stats.metrics import METRIC_NAMES, METRICS, Metric
@@ -208,12 +209,14 @@ def all_metrics(audit: Audit) -> Drawing:
     verdict = (
         f"There are clear gaps in {listed(clear)}."
         if clear
-        else "No measure of performance shows a clear gap."
+        else "No gap in performance is clear, but wide intervals do not rule one out."
     )
     sentence = (
         f"{counted(len(table) - 1, 'group')} of {counted(audit.groups.shape[1], 'attribute')}. {verdict}"
     )
-    return _drawing(audit)(sentence=sentence, data=table, table=reading.assign(Note=table["reason"]))
+    return _drawing(audit)(
+        sentence=sentence, data=table, table=reading.assign(Note=table["reason"]), notes=audit.notes
+    )
 
 
 def versus(audit: Audit, sample: Sample, metric: Metric, attributes: tuple[str, ...]) -> Drawing:
@@ -261,8 +264,10 @@ def sample_size(audit: Audit, metric: Metric, margin: float) -> Drawing:
     )
     goal = f"{metric_phrase(metric)} to within ±{margin:g}"
     short = data[(data["more_patients"] > 0) & (data.index > 0)]
+    # Nobody would recruit patients whose attribute is unknown.
+    known = short[short["group"] != MISSING]
     if len(short):
-        worst = short.loc[short["more_patients"].idxmax()]
+        worst = short.loc[(known if len(known) else short)["more_patients"].idxmax()]
         sentence = (
             f"To know {goal}, {len(short)} of {counted(len(data) - 1, 'group')} need more patients; "
             f"{_named(worst)} needs the most, about {worst['more_patients']:,.0f} more."

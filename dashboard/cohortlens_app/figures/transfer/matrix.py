@@ -187,7 +187,7 @@ def explain_loss(cell: Cell) -> str:
     text = {
         "ranking": f"loses in ranking, which no threshold can mend: {auroc}",
         "threshold": f"loses at the threshold, with no clear fall in ranking: {change}, {auroc}",
-        "unclear": f"shows no clear loss, but there are too few patients to rule one out: {auroc}, {change}",
+        "unclear": f"has too few test patients to show a loss or rule one out: {auroc}, {change}",
         "none": f"does about as well as the home model: {auroc}",
     }[cell.loss]
     text = f"{cell_title(cell)} {text}."
