@@ -91,3 +91,12 @@ def make_cohort():
         return save_cohort(name, kind, rows, counts=counts, measurements=measurements)
 
     return make
+
+
+@pytest.fixture
+def demo(real_folder, data_folder, monkeypatch):
+    """The demo cohorts, built once per run. Switches to their folder. Do not edit them."""
+    from cohortlens.cohorts.demo.build import build_demo
+
+    monkeypatch.setenv("COHORTLENS_DATA", str(real_folder / "demo-data"))
+    return build_demo()
