@@ -9,6 +9,9 @@ import pandas as pd
 FEW_VALUES = 8
 """A numeric attribute with at most this many values, such as a grade, is grouped by value."""
 
+MOST_GROUPS = 30
+"""An attribute with more values than this, such as an id or free text, cannot be compared by."""
+
 AGE_BANDS = (40.0, 60.0)
 
 
@@ -45,6 +48,12 @@ def default_cuts(values: pd.Series) -> tuple[float, ...]:
     # A cut at the minimum would leave its lower band empty.
     lowest = values.min()
     return tuple(sorted(cut for cut in cuts if cut > lowest)) or (float(values[values > lowest].min()),)
+
+
+def drop_empty(groups: pd.Series) -> pd.Series:
+    """A categorical without the categories that no row has. Counting is far quicker than pandas's sort."""
+    sizes = np.bincount(groups.cat.codes.to_numpy(np.intp) + 1, minlength=len(groups.cat.categories) + 1)[1:]
+    return groups if sizes.all() else groups.cat.set_categories(groups.cat.categories[sizes > 0])
 
 
 def as_groups(values: pd.Series, cuts: Sequence[float] = ()) -> pd.Series:
