@@ -82,7 +82,7 @@ def duplicates(
     pairs = pairs.iloc[np.argsort(-urgency.to_numpy(), kind="stable")].reset_index(drop=True)
     bare = [cohort.name for cohort in sample.cohorts if not cohort.has_images]
     notes = (
-        [f"{', '.join(bare)} came without images, so only exact repeats of a row can be found there."]
+        [f"{', '.join(bare)} came without images, so resized or recompressed copies cannot be found there."]
         if bare
         else []
     )

@@ -178,7 +178,7 @@ def _check_overlap(design: Design, by: str, adjust: tuple[str, ...]) -> list[str
     room, covariates = overlap(design), ", ".join(adjust)
     if not room.comparable.any():
         raise NotEstimable(
-            f"No two patients of different groups of {by} are alike in {covariates}, so the two cannot be "
+            f"No two patients who differ in {by} are alike in {covariates}, so the two cannot be "
             "separated. Adjust for fewer attributes, or add patients who break the tie."
         )
     few_ways = room.log_arrangements < math.log(FEWEST_ARRANGEMENTS)

@@ -46,7 +46,8 @@ def test_the_pigment_gradient_is_found(demo):
     assert 0.9 < sample.rows["gradable"].mean() < 1
     texts = {(finding.topic, finding.attribute): finding.text for finding in findings(sample).findings}
     assert "lowest for patients in Group A and highest for those in Group C" in texts["visible", "group"]
-    assert ("pigment range", "group") in texts and ("duplicates", None) not in texts
+    assert {("pigment range", "group"), ("acquisition", "device")} <= set(texts)
+    assert ("duplicates", None) not in texts
 
 
 def test_the_camera_shift_and_the_ridge_are_found(demo):

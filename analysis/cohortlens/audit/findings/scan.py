@@ -17,6 +17,9 @@ from cohortlens.errors import InputError, NotEstimable
 from cohortlens.progress import Progress, silent
 from cohortlens.transfer.labels import Label, label_choices, read_label
 
+UNSCANNED = MEASURED | {"eye"}
+"""A patient's first photograph is nearly always of the same eye, so there would be nothing to compare."""
+
 
 @dataclass(frozen=True)
 class FindingsResult:
@@ -49,7 +52,7 @@ def findings(
         raise NotEstimable("No image passes the filters.")
     disease = _disease(sample, label, positive)
     attributes = [
-        name for name in sample.comparable() if name not in MEASURED and sample.groups(name).nunique() > 1
+        name for name in sample.comparable() if name not in UNSCANNED and sample.groups(name).nunique() > 1
     ]
     scanned = scan_pixels(sample, attributes, seed=seed, progress=progress)
     table = attribute_table(sample, scanned, disease, seed=seed)

@@ -19,8 +19,9 @@ GROUP_PIGMENT = {"Group A": 0.25, "Group B": 0.5, "Group C": 0.75}
 """Each group's mean place between the two colours below."""
 LEAST_PIGMENT, MOST_PIGMENT = np.array([60.0, 40.0, 50.0]), np.array([34.0, 13.0, 19.0])
 DISC_CHROMA = np.array([16, 45], np.float32)
+CAMERA_TINT = {"Camera 1": (0, 0, 0), "Camera 2": (3, -2, 2)}
 REPEATED_EYES = 24
-COLUMNS = ["image", "patient", "eye", "group", "sex", "age", "retinopathy"]
+COLUMNS = ["image", "patient", "eye", "group", "sex", "age", "device", "retinopathy"]
 
 
 def write_fundi(folder: Path, *, seed: int, progress: Progress) -> None:
@@ -44,6 +45,8 @@ def _plan(rng: np.random.Generator) -> pd.DataFrame:
             "hue": rng.normal(0, 1.8, size),
         }
     )
+    # Alternating within each group keeps the camera apart from the group.
+    patients["device"] = np.array(list(CAMERA_TINT))[patients.groupby("group").cumcount() % len(CAMERA_TINT)]
     eyes = patients.merge(pd.DataFrame({"eye": ["left", "right"]}), how="cross")
     eyes["pigment"] += rng.normal(0, 0.045, len(eyes))
     eyes["eye_seed"] = rng.integers(2**31, size=len(eyes))
@@ -70,6 +73,7 @@ def _draw(detail: Floats, row: pd.Series) -> Floats:
     )
     pigment = row["pigment"] + shot.normal(0, 0.015)
     colour = LEAST_PIGMENT + pigment * (MOST_PIGMENT - LEAST_PIGMENT) + row["hue"] * np.array([0, 1, -1])
+    colour += CAMERA_TINT[row["device"]]
     structure = canvas.look_up(detail, x, y)
     lab = structure * np.array([1.05, colour[1] / 55, 0.8], np.float32) + colour.astype(np.float32)
     # The disc has no pigment, so it keeps its colour in every eye.

@@ -110,7 +110,7 @@ def probe(
 
 
 def default_epochs(images: int) -> int:
-    """Three, or more on a small cohort: after a mere dozen steps the CNN would miss even a plain difference."""
+    """Three, or more on a small cohort: after only a dozen steps the CNN misses even a plain difference."""
     return max(FEWEST_EPOCHS, math.ceil(FEWEST_IMAGES_SEEN / images))
 
 

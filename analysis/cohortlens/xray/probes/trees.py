@@ -43,8 +43,8 @@ def boosted_trees(training: Training) -> Fitted:
     size = len(training.labels)
     large = size >= LARGE
     model = HistGradientBoostingClassifier(
-        learning_rate=0.25 if large else 0.1,
-        max_iter=45 if large else 150,
+        learning_rate=0.3 if large else 0.1,
+        max_iter=30 if large else 150,
         max_leaf_nodes=31 if large else 15,
         min_samples_leaf=100 if large else int(np.clip(size // 10, 2, 20)),
         max_features=1.0 if large else 0.2,

@@ -34,6 +34,8 @@ def draw_duplicates(result: DuplicatesResult, sample: Sample, page: int) -> Draw
         "confirmed by the correlation of their thumbnails' fine detail. Cropped, turned or mirrored copies "
         "are not found."
     )
+    if sample.rows["digest"].isna().all():
+        raise NotEstimable("These cohorts came without their images, so there is nothing to compare.")
     if pairs.empty:
         return Drawing(sentence="No duplicates were found.", data=data, caption=caption, notes=result.notes)
     details = {
@@ -45,7 +47,7 @@ def draw_duplicates(result: DuplicatesResult, sample: Sample, page: int) -> Draw
     }
     parts = [f"{number:,} {what}" for what, number in details.items() if number]
     shown, which = _page(pairs, page)
-    captions = [_telling_attribute(pair, result.split) for _, pair in shown.iterrows()]
+    captions = [_telling_attribute(pair, sample, result.split) for _, pair in shown.iterrows()]
     figure, opens = _side_by_side(sample, shown, captions, list(shown["match"]))
     return Drawing(
         sentence=f"Found {counted(len(pairs), 'pair')} of "
@@ -91,10 +93,10 @@ def _page(pairs: pd.DataFrame, page: int) -> tuple[pd.DataFrame, str]:
     return shown, f" Showing {start + 1}–{start + len(shown)}." if len(shown) < len(pairs) else ""
 
 
-def _telling_attribute(pair: pd.Series, split: str | None) -> str | None:
+def _telling_attribute(pair: pd.Series, sample: Sample, split: str | None) -> str | None:
     """The attribute to print under a pair: the one whose disagreement matters most."""
     if pair["conflicts"]:
-        return str(pair["conflicts"].split(", ")[0])
+        return next(name for name in sample.attributes if f"{pair['conflicts']}, ".startswith(f"{name}, "))
     return split if pair["across_split"] else "cohort" if pair["across_cohorts"] else None
 
 
@@ -111,13 +113,12 @@ def _side_by_side(
         ]
         for side in (0, 1)
     ]
-    titles = [f"{index + 1}: {kind}" for index, kind in zip(pairs.index, kinds, strict=True)]
-    figure, _ = gallery(sample, tiles, columns=titles, side=180)
+    figure, _ = gallery(sample, tiles, columns=kinds, side=180)
     conflicts = list(pairs.get("conflicts", [""] * len(pairs)))
 
     def opens(_trace: int, point: int) -> Images:
         index = point % len(positions)
         note = f"Their labels conflict in {conflicts[index]}." if conflicts[index] else ""
-        return Images(f"Pair {titles[index]}", positions[index], note=note)
+        return Images(f"Pair {pairs.index[index] + 1}: {kinds[index]}", positions[index], note=note)
 
     return figure, opens

@@ -37,7 +37,7 @@ SCAN_CAPTION = (
 LONGEST_NAME = 16
 
 
-def draw_findings(result: FindingsResult, _sample: Sample, _: object) -> Drawing:
+def draw_findings(result: FindingsResult, sample: Sample, _: object) -> Drawing:
     data = pd.DataFrame(
         [
             (rank, found.topic, found.attribute, found.text)
@@ -48,11 +48,13 @@ def draw_findings(result: FindingsResult, _sample: Sample, _: object) -> Drawing
     scanned = result.attributes
     tested = int(scanned["p"].notna().sum())
     sentence = (
-        f"Of {counted(tested, 'attribute')} tested, {scanned['visible'].sum()} can be seen in the pixels."
+        f"Of {counted(tested, 'attribute')} tested, {scanned['visible'].sum() or 'none'} can be seen in the "
+        "pixels."
     )
     if not tested:
         sentence = "No attribute here forms two groups that could be tested against the pixels."
-    if not any(found.topic == "duplicates" for found in result.findings):
+    searched = all(cohort.has_images for cohort in sample.cohorts)
+    if searched and not any(found.topic == "duplicates" for found in result.findings):
         sentence += " No duplicates were found."
     return Drawing(
         sentence=sentence,

@@ -30,7 +30,7 @@ def draw_manova(result: ManovaResult, sample: Sample, _: object) -> Drawing:
     elif basis.too_few:
         sentence = f"There are too few patients to tell whether the histograms differ {subject} ({numbers})."
     else:
-        sentence = f"No difference between the histograms {subject} was detected ({numbers})."
+        sentence = f"No difference was detected between the histograms {subject} ({numbers})."
 
     def opens(_trace: int, point: int) -> Images:
         cohort, test = table.loc[point, ["cohort", "test"]]
