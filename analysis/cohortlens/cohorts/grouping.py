@@ -58,8 +58,19 @@ def drop_empty(groups: pd.Series) -> pd.Series:
 
 def as_groups(values: pd.Series, cuts: Sequence[float] = ()) -> pd.Series:
     """Any attribute as a categorical series whose categories are text, in display order."""
+    if not isinstance(values.dtype, pd.CategoricalDtype) and (cuts or is_continuous(values)):
+        return band(values, cuts or default_cuts(values))
+    return by_value(values)
+
+
+def by_value(values: pd.Series) -> pd.Series:
+    """Like `as_groups`, but every number is a group of its own."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values
-    if cuts or is_continuous(values):
-        return band(values, cuts or default_cuts(values))
     return values.astype("category").cat.rename_categories(format_number)
+
+
+def with_missing(groups: pd.Series, name: str) -> pd.Series:
+    """Put the rows without a group into a last group of this name."""
+    others = [level for level in groups.cat.categories if level != name]
+    return groups.cat.set_categories([*others, name]).fillna(name)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortlens.cohorts.grouping import MOST_GROUPS, as_groups, drop_empty, format_number, is_continuous
+from cohortlens.cohorts.grouping import MOST_GROUPS, as_groups, by_value, drop_empty, is_continuous
 from cohortlens.cohorts.scales import open_scale
 from cohortlens.cohorts.scoring import score_eyes
 from cohortlens.cohorts.selection import Selection
@@ -113,19 +113,18 @@ def _stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Join tables end to end. A column that is text in one of them is text in all."""
     if len(tables) == 1:
         return tables[0].reset_index(drop=True)
-    tables = [table.copy(deep=False) for table in tables]
+    # A column that a table left blank is stored as text, but must not turn the others' numbers into text.
+    tables = [table.assign(**dict.fromkeys(_blank_columns(table), np.nan)) for table in tables]
     for name in {name for table in tables for name in table.select_dtypes("category")}:
-        columns = [_as_text(table.get(name, pd.Series(np.nan, index=table.index))) for table in tables]
+        columns = [by_value(table.get(name, pd.Series(np.nan, index=table.index))) for table in tables]
         levels = list(dict.fromkeys(level for column in columns for level in column.cat.categories))
         for table, column in zip(tables, columns, strict=True):
-            table[name] = column.astype(pd.CategoricalDtype(levels))
+            table[name] = column.cat.as_unordered().astype(pd.CategoricalDtype(levels))
     return pd.concat(tables, ignore_index=True)
 
 
-def _as_text(values: pd.Series) -> pd.Series:
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return values.cat.as_unordered()
-    return values.astype("category").cat.rename_categories(format_number)
+def _blank_columns(table: pd.DataFrame) -> list[str]:
+    return [name for name, groups in table.select_dtypes("category").items() if groups.cat.categories.empty]
 
 
 def _people(rows: pd.DataFrame, *, shared: bool) -> NDArray[np.intp]:

@@ -123,6 +123,11 @@ class Sample:
         """The images at these ascending positions, as a sample of their own."""
         return replace(self, pool_positions=self.pool_positions[positions])
 
+    def compared_by(self, attribute: str) -> "Sample":
+        """The same images, grouped by another attribute. Bands do not carry over to it."""
+        selection = replace(self.selection, by=attribute, bands=self._cuts(attribute))
+        return replace(self, selection=selection, by=attribute)
+
     def _cuts(self, attribute: str) -> tuple[float, ...]:
         return self.selection.bands if attribute == self.by else ()
 

@@ -32,6 +32,9 @@ class Selection:
     strictness: float = 1.0
 
     def __post_init__(self) -> None:
+        for name in ("cohorts", "where", "bands"):  # A script may give a list, or one name alone.
+            given = getattr(self, name)
+            object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
         for condition in self.where:
             if "=" not in condition:
                 raise InputError(f"Cannot read the filter {condition!r}. Write ATTR=VALUE or ATTR=LOW..HIGH.")

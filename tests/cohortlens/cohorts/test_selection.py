@@ -1,3 +1,5 @@
+from dataclasses import fields
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from cohortlens.cohorts.describe import describe
 from cohortlens.cohorts.grouping import as_groups, band
 from cohortlens.cohorts.sample import select
 from cohortlens.cohorts.selection import Selection, parse_range
+from cohortlens.cohorts.storage.columns import is_reserved
 from cohortlens.errors import InputError
 
 
@@ -111,3 +114,29 @@ def test_any_varying_numbers_form_at_least_two_groups(values):
 def test_a_range_reads_back(first, second):
     low, high = sorted([first, second])
     assert parse_range(f"{low}..{high}") == (low, high)
+
+
+def test_a_blank_column_in_one_cohort_leaves_the_others_numbers_as_numbers(clinic, make_cohort):
+    make_cohort("blank", age=[None, None])
+    sample = select(Selection(("blank", "clinic"), by="age", where=("age=30..59",)))
+    assert sample.values("age").tolist() == [30, 31, 40, 45]  # The 59 is a lateral view.
+    assert sample.levels() == ("<40", "40–59", "60+")
+
+
+def test_bands_stay_with_the_attribute_that_they_were_given_for(make_cohort):
+    make_cohort("a", age=range(20, 80), dose=np.arange(60) / 10)
+    sample = select(Selection(("a",), by="age", bands=(50.0,)))
+    assert sample.compared_by("age").levels() == ("<50", "50+")
+    assert sample.compared_by("dose").levels() == sample.levels("dose")
+
+
+def test_a_selection_takes_lists_and_a_single_text():
+    assert Selection("clinic", where="sex=male", bands=[40]) == Selection(
+        ("clinic",), where=("sex=male",), bands=(40,)
+    )
+
+
+def test_no_attribute_can_take_the_name_of_a_measurement():
+    from cohortlens.imaging.fundus.measure import FundusValues
+
+    assert [field.name for field in fields(FundusValues) if not is_reserved(field.name)] == []

@@ -7,7 +7,10 @@ import pandas as pd
 
 FIXED_COLUMNS = ("image", "status", "reason", "patient", "digest")
 _COMPUTED_COLUMNS = re.compile(
-    r"cohort|row|person|unit|rps|rps_quintile|rps_scale|gradable|quality_reason|lab_[lab]|count_\d+"
+    r"cohort|row|person|unit|rps|rps_quintile|rps_scale|gradable|quality_reason|count_\d+"
+    # What is measured in a fundus photograph:
+    r"|lab_[lab]|(eroded|dilated)_[ab]|(vessel|disc)_area|(black|clipped|fundus_hue)_share"
+    r"|(rimless_)?roughness|vessel_(visibility|reach)|sharpness"
 )
 
 
