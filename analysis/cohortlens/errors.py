@@ -10,4 +10,7 @@ class NotEstimable(InputError):
 
 
 class UnusableImage(InputError):
-    """One image cannot be measured. The message becomes its reason for exclusion."""
+    """One image cannot be measured. The message becomes its reason for exclusion.
+
+    Write it as `Kind: detail`. Reports print the kind, so only the detail may name a file.
+    """

@@ -157,8 +157,10 @@ def test_supplied_masks_replace_the_networks(retina, tmp_path, frame):
 )
 def test_a_mask_that_cannot_belong_is_refused(retina, tmp_path, pixels, reason):
     Image.fromarray(pixels).save(tmp_path / "mask.png")
-    with pytest.raises(UnusableImage, match=reason):
+    with pytest.raises(UnusableImage, match=reason) as refusal:
         measure_fundus(retina, MaskFiles(vessels=tmp_path / "mask.png"))
+    # Reports print what stands before the colon, and a mask is named after its photograph.
+    assert str(refusal.value).partition(":")[0] == "Unusable mask"
 
 
 def test_masks_are_matched_by_name_and_never_guessed(tmp_path):

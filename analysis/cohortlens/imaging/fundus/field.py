@@ -37,7 +37,7 @@ def find_field(rgb: NDArray[np.uint8]) -> Field:
     height, width = rgb.shape[:2]
     if min(height, width) < SMALLEST_FIELD:
         raise UnusableImage(
-            f"The photograph is {width}x{height} px; {SMALLEST_FIELD} px a side is the least."
+            f"Too small: the photograph is {width}x{height} px; {SMALLEST_FIELD} px a side is the least."
         )
     small = resize(rgb, *_fit_within(width, height, SEARCH_SIZE))
     contour = _largest_contour(_lit_pixels(small))

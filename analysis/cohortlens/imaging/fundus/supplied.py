@@ -103,7 +103,7 @@ def _placements(path: Path | None, rgb: NDArray[np.uint8], field: Field, size: i
         placed.append(resize(mask, size, size))
     if not placed:
         raise UnusableImage(
-            f"The mask {path.name} is {width}x{height} px: neither the photograph's shape nor square."
+            f"Unusable mask: {path.name} is {width}x{height} px, neither the photograph's shape nor square."
         )
     return [each > 127 for each in placed]
 
@@ -114,9 +114,11 @@ def _read(path: Path) -> NDArray[np.uint8]:
         with Image.open(path) as image:
             values = np.asarray(image.convert("RGB")).max(axis=2)
     except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise UnusableImage(f"The mask {path.name} cannot be read: {error}") from error
+        raise UnusableImage(f"Unusable mask: {path.name} cannot be read ({error})") from error
     # Low values are labels (1 disc, 2 cup) in a label image, but compression noise in a 0/255 one.
     marked = values > (63 if values.max() > 127 else 0)
     if marked.mean() > 0.5:
-        raise UnusableImage(f"The mask {path.name} marks most of the picture. Masks must be light on black.")
+        raise UnusableImage(
+            f"Unusable mask: {path.name} marks most of the picture. Masks must be light on black."
+        )
     return np.asarray(marked, np.uint8) * 255
