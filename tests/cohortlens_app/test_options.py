@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from cohortlens.cohorts.selection import Selection
 from cohortlens.errors import InputError
+from cohortlens.imaging.fundus.gate import MOST_STRICT
 from cohortlens_app.catalogue.index import analyses
 from cohortlens_app.catalogue.options import fields_of, read_options, write_options
 from cohortlens_app.catalogue.query import (
@@ -27,7 +28,7 @@ words = st.text(st.characters(codec="utf-8"), min_size=1)
         where=st.lists(words.map("a={}".format), unique=True).map(tuple),
         bands=st.lists(st.floats(-1e9, 1e9)).map(tuple),
         shared_patients=st.booleans(),
-        strictness=st.floats(0, 3),
+        strictness=st.floats(0, MOST_STRICT),
     )
 )
 def test_any_selection_survives_its_url(selection):

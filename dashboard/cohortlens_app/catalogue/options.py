@@ -80,10 +80,12 @@ class Field:
         try:
             if math.isfinite(number := self.type(text)) and low <= number <= high:
                 return number
-        except ValueError:
+        except (ValueError, OverflowError):
             pass
         limits = "".join(
-            f", {word} {end:,g}" for word, end in [("at least", low), ("at most", high)] if math.isfinite(end)
+            f", {word} {end:,.10g}"
+            for word, end in [("at least", low), ("at most", high)]
+            if math.isfinite(end)
         )
         kind = "a whole number" if self.type is int else "a number"
         raise InputError(f"{self.option.label} must be {kind}{limits}, not {text!r}.")
@@ -142,20 +144,15 @@ def gray_range(text: str | None) -> tuple[int, int] | None:
     if not text:
         return None
     low, high = parse_range(text)
-    low, high = max(low, 0), min(high, 255)
+    low, high = math.ceil(min(max(low, 0), 256)), math.floor(max(min(high, 255), -1))
     if low > high:
         raise InputError(f"The gray range {text} holds no value from 0 to 255.")
-    return math.ceil(low), math.floor(high)
+    return low, high
 
 
 def other_attributes(sample: Sample) -> list[str]:
     """The attributes that can be compared, but for the one being compared."""
     return [name for name in sample.comparable() if name != sample.by]
-
-
-def binary_attributes(sample: Sample) -> list[str]:
-    """The attributes with two values."""
-    return [name for name in sample.comparable() if len(sample.levels(name)) == 2]
 
 
 # Options that several studies share. Fields of the same name on one page are one control.

@@ -7,6 +7,7 @@ from urllib.parse import parse_qs, urlencode
 from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.scales import list_scales
 from cohortlens.cohorts.selection import Selection
+from cohortlens.imaging.fundus.gate import MOST_STRICT
 from cohortlens_app.catalogue.options import Option, Query, read_options, write_options
 
 
@@ -39,7 +40,7 @@ class SelectionOptions:
             "Quality strictness",
             "How much the quality gate asks of a photograph.",
             low=0,
-            high=3,
+            high=MOST_STRICT,
             step=0.1,
             control="slider",
         ),

@@ -1,6 +1,7 @@
 """`analyze`: any analysis of the catalogue, with its options as flags."""
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -11,6 +12,7 @@ from cohortlens_app.cli.terminal import print_table, progress_bar
 if TYPE_CHECKING:
     from cohortlens_app.catalogue.entry import AnyAnalysis
     from cohortlens_app.catalogue.study import Study
+    from cohortlens_app.export.sizes import PrintOptions
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -24,8 +26,10 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 def _analyze(arguments: argparse.Namespace) -> None:
     from cohortlens_app.catalogue.index import analyses, find_analysis
+    from cohortlens_app.catalogue.options import read_options
     from cohortlens_app.catalogue.study import Study
     from cohortlens_app.export.files import marked
+    from cohortlens_app.export.sizes import PrintOptions
     from cohortlens_app.export.tables import table_bytes
 
     if not arguments.words or arguments.words[0] in ("-h", "--help"):
@@ -41,28 +45,26 @@ def _analyze(arguments: argparse.Namespace) -> None:
     parsed = _parser(analysis).parse_intermixed_args(arguments.words[1:])
     use_device(parsed)
     query = {"cohort": parsed.names, **given_flags(parsed)}
-    study = Study.from_query(analysis, query)
+    study, printing = Study.from_query(analysis, query), read_options(PrintOptions, query)
+    if parsed.figure and not parsed.format:
+        raise InputError("Say in which format to write the figure, as in --format pdf.")
     with progress_bar() as progress:
         result = study.result(progress)
 
     table = study.table(result)
-    parsed.out.mkdir(parents=True, exist_ok=True)
-    path = parsed.out / f"{analysis.name}.csv"
-    path.write_bytes(table_bytes(marked(table, study), "csv"))
     print_table(table)
     view = analysis.views[0]
     try:
         print(f"\n{study.caption(view, study.draw(view, result))}")
     except NotEstimable as error:
         print(f"\n{error}")
-    print(f"\nWrote {path}")
-    for name, content in (
-        analysis.files(result, study.sample, study.options) if analysis.files else {}
-    ).items():
-        (parsed.out / name).write_bytes(content)
-        print(f"Wrote {parsed.out / name}")
+    print()
+    files = {f"{analysis.name}.csv": table_bytes(marked(table, study), "csv")}
+    if analysis.files:
+        files |= analysis.files(result, study.sample, study.options)
+    _write(files.items(), parsed.out, study)
     if parsed.format:
-        _write_views(study, result, parsed, query)
+        _write_views(study, result, parsed, printing)
 
 
 def _parser(analysis: "AnyAnalysis") -> argparse.ArgumentParser:
@@ -95,15 +97,10 @@ def _parser(analysis: "AnyAnalysis") -> argparse.ArgumentParser:
     return parser
 
 
-def _write_views(
-    study: "Study", result: Any, parsed: argparse.Namespace, query: dict[str, list[str]]
-) -> None:
-    from cohortlens_app.catalogue.options import read_options
+def _write_views(study: "Study", result: Any, parsed: argparse.Namespace, options: "PrintOptions") -> None:
     from cohortlens_app.export.files import view_files
     from cohortlens_app.export.render import Renderer
-    from cohortlens_app.export.sizes import PrintOptions
 
-    options = read_options(PrintOptions, query)
     with Renderer() as renderer:
         for view in study.analysis.views:
             if parsed.figure and view.name not in parsed.figure:
@@ -113,6 +110,19 @@ def _write_views(
             except InputError as error:
                 print(f"No {view.name}: {error}")
                 continue
-            for name, content in view_files(study, view, drawing, parsed.format, options, renderer):
-                (parsed.out / name).write_bytes(content)
-                print(f"Wrote {parsed.out / name}")
+            _write(view_files(study, view, drawing, parsed.format, options, renderer), parsed.out, study)
+
+
+def _write(files: Iterable[tuple[str, bytes]], folder: Path, study: "Study") -> None:
+    """Results replace earlier results, but never a file that the study read."""
+    from cohortlens_app.catalogue.options import files_of
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files:
+        path = folder / name
+        if path.exists() and any(map(path.samefile, files_of(study.options))):
+            raise InputError(
+                f"The result would replace its own input, {path}. Choose another folder (--out)."
+            )
+        path.write_bytes(content)
+        print(f"Wrote {path}")

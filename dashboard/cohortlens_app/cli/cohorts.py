@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cohortlens.errors import InputError
-from cohortlens_app.cli.terminal import print_table, progress_bar
+from cohortlens_app.cli.terminal import check_suffix, print_table, printable, progress_bar
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -104,13 +104,12 @@ def print_summary(cohort: "Cohort") -> None:
     ]
     lines += [NO_PATIENT_IDS] * bool(cohort.rows["patient"].isna().all()) + [EQUALISED] * cohort.equalised
     for kind, group in entries.groupby("kind", sort=False):
-        lines.append(f"\n{kind} ({len(group):,})")
+        lines += ["", f"{kind} ({len(group):,})"]
         for _, source, item, reason in group.head(_ENTRIES_SHOWN).itertuples(index=False):
             lines.append(f"  {', '.join(filter(None, [source, item]))}: {reason}")
         if len(group) > _ENTRIES_SHOWN:
             lines.append(f"  … and {len(group) - _ENTRIES_SHOWN:,} more: `cohortlens ledger` has them all.")
-    # File names and cells are the user's text, and could hold commands for the terminal.
-    print("".join(letter if letter.isprintable() or letter == "\n" else "?" for letter in "\n".join(lines)))
+    print("\n".join(map(printable, lines)))
 
 
 def _import(arguments: argparse.Namespace) -> None:
@@ -134,7 +133,7 @@ def _import(arguments: argparse.Namespace) -> None:
 def _list(arguments: argparse.Namespace) -> None:
     import pandas as pd
 
-    from cohortlens.cohorts.store import list_cohorts
+    from cohortlens.cohorts.store import list_cohorts, unreadable_cohorts
 
     rows = [
         {
@@ -147,11 +146,12 @@ def _list(arguments: argparse.Namespace) -> None:
         }
         for cohort in list_cohorts()
     ]
-    print(
-        pd.DataFrame(rows).to_string(index=False)
-        if rows
-        else "No cohorts yet. See `cohortlens import --help`."
-    )
+    if rows:
+        print_table(pd.DataFrame(rows), most=len(rows))
+    else:
+        print("No cohorts yet. See `cohortlens import --help`.")
+    for problem in unreadable_cohorts():
+        print(problem)
 
 
 def _remove(arguments: argparse.Namespace) -> None:
@@ -183,6 +183,7 @@ def _ledger(arguments: argparse.Namespace) -> None:
 def _write(table: "pd.DataFrame", path: Path) -> None:
     from cohortlens_app.export.tables import table_bytes
 
+    check_suffix(path, ".csv", ".xlsx")
     content = table_bytes(table, "xlsx" if path.suffix.lower() == ".xlsx" else "csv")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)

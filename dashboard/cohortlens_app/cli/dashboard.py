@@ -2,6 +2,7 @@
 
 import argparse
 
+from cohortlens.errors import InputError
 from cohortlens_app.cli.terminal import progress_bar
 
 
@@ -27,6 +28,8 @@ def _serve(arguments: argparse.Namespace) -> None:
     from cohortlens_app.web.app import create_app
     from cohortlens_app.web.server import serve
 
+    if not 0 <= arguments.port <= 65535:
+        raise InputError(f"A port is a number up to 65535, not {arguments.port}.")
     serve(create_app().server, host=arguments.host, port=arguments.port, demo=not arguments.no_demo)
 
 

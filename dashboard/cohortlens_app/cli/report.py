@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from cohortlens_app.cli.terminal import progress_bar
+from cohortlens_app.cli.terminal import check_suffix, progress_bar
 
 _PASSED_ON = {
     "by": ("ATTR", "the attribute whose groups are compared"),
@@ -34,6 +34,7 @@ def _report(arguments: argparse.Namespace) -> None:
     from cohortlens_app.report.bundle import report_file
     from cohortlens_app.report.sections import standard_report
 
+    check_suffix(arguments.out, ".html", ".zip")
     query = {name: values for name in ("cohort", *_PASSED_ON) if (values := getattr(arguments, name))}
     with progress_bar() as progress:
         report = standard_report(query, progress, images=arguments.images, rows=arguments.rows)

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cohortlens.errors import InputError
 from cohortlens.progress import Progress
 
 if TYPE_CHECKING:
@@ -38,7 +40,18 @@ def progress_bar() -> Iterator[Progress]:
         yield report
 
 
-def print_table(table: "pd.DataFrame") -> None:
+def printable(line: str) -> str:
+    """File names and cells are the user's text, and could hold commands for the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in line)
+
+
+def check_suffix(path: Path, *suffixes: str) -> None:
+    """Refuse to write a file under the name of a format that it would not have."""
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"Cannot write {path}: its name must end in {' or '.join(suffixes)}.")
+
+
+def print_table(table: "pd.DataFrame", *, most: int = SHOWN_ROWS) -> None:
     """Print the first rows of a table."""
     from cohortlens_app.figures.text import cell
 
@@ -46,11 +59,11 @@ def print_table(table: "pd.DataFrame") -> None:
         print("No rows.")
         return
     columns = []
-    for name, values in table.head(SHOWN_ROWS).items():
+    for name, values in table.head(most).items():
         texts = [str(name), *map(cell, values.tolist())]
         align = str.rjust if values.dtype.kind in "iuf" else str.ljust
         columns.append([align(text, max(map(len, texts))) for text in texts])
     for row in zip(*columns, strict=True):
-        print("  ".join(row).rstrip())
-    if len(table) > SHOWN_ROWS:
-        print(f"… and {len(table) - SHOWN_ROWS:,} more rows.")
+        print(printable("  ".join(row).rstrip()))
+    if len(table) > most:
+        print(f"… and {len(table) - most:,} more rows.")
