@@ -3,10 +3,11 @@ import time
 import pytest
 from filelock import FileLock
 
+from cohortlens.progress import silent
 from cohortlens_app.catalogue.cache import cached
 from cohortlens_app.catalogue.index import find_analysis
 from cohortlens_app.catalogue.study import Study
-from cohortlens_app.jobs.analyses import queue_precompute, study_request
+from cohortlens_app.jobs.analyses import compute_study, queue_precompute, study_request
 from cohortlens_app.jobs.control import cancel, start
 from cohortlens_app.jobs.state import jobs_folder
 
@@ -52,3 +53,13 @@ def test_a_killed_job_reads_as_interrupted(background_busy):
 def test_bad_input_fails_a_job_with_its_message():
     state = ended(queue_precompute("absent"))
     assert state.phase == "failed" and "no cohort named 'absent'" in state.message
+
+
+def test_a_job_does_not_file_a_changed_cohorts_result_under_the_old_one(make_cohort):
+    make_cohort("a", arm=list("xyxy"))
+    study = Study.from_query(find_analysis("curves"), {"cohort": ["a"]})
+    request = study_request(study)
+    make_cohort("a", arm=list("xyxyxy"))
+    compute_study(silent, **request.arguments)
+    make_cohort("a", arm=list("xyxy"))
+    assert Study.from_query(study.analysis, study.query()).result().n_patients == 4

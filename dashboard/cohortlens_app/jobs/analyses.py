@@ -11,15 +11,24 @@ from cohortlens_app.jobs.state import Job, Request
 def study_request(study: Study) -> Request:
     return request_for(
         compute_study,
-        {"analysis": study.analysis.name, "query": study.query(display=False), "key": study.key},
+        {
+            "analysis": study.analysis.name,
+            "query": study.query(display=False),
+            "key": study.key,
+            "content": study.sample.pool.fingerprint,
+        },
         title=study.analysis.summary.rstrip("."),
         lane="long" if study.pace == "long" else "short",
         for_a_page=study.question is None,
     )
 
 
-def compute_study(progress: Progress, analysis: str, query: dict[str, list[str]], key: str) -> None:
-    Study.from_query(find_analysis(analysis), query).result(progress, key=key)
+def compute_study(
+    progress: Progress, analysis: str, query: dict[str, list[str]], key: str, content: str
+) -> None:
+    study = Study.from_query(find_analysis(analysis), query)
+    # A cohort may be edited while its job waits, and `key` is valid again once that edit is undone.
+    study.result(progress, key=key if study.sample.pool.fingerprint == content else None)
 
 
 def queue_precompute(name: str) -> Job:
