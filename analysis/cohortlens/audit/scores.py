@@ -15,7 +15,7 @@ from cohortlens.cohorts.tables.reading import read_table
 from cohortlens.cohorts.tables.roles import assign_roles, columns_for
 from cohortlens.cohorts.tables.table import Table
 from cohortlens.errors import InputError
-from cohortlens.transfer.labels import Label, label_choices, read_label
+from cohortlens.transfer.labels import NO, Label, label_choices, read_label
 from cohortlens.transfer.predictions import Predictions
 from cohortlens.transfer.runs import Run
 
@@ -38,7 +38,6 @@ _SCORE_WORDS = frozenset(
         "p",
     }
 )
-_OTHER_CLASS = re.compile(r"(0|neg|negative|no)$")
 
 
 @dataclass(frozen=True)
@@ -142,18 +141,18 @@ def _score_columns(table: Table, sample: Sample, free: list[str]) -> list[str]:
         if named and not len(numbers) and len(free) == 1:
             table.numbers(column)  # names the cell that is no number
         if len(numbers) and (named or ((numbers % 1 != 0).any() and column not in copied)):
-            # Of `prob_0` and `prob_1`, the first is the chance of being healthy.
-            ranks[column] = (
-                bool((numbers % 1 == 0).all()),
-                not named,
-                named and bool(_OTHER_CLASS.fullmatch(words[-1])),
-            )
+            ranks[column] = (bool((numbers % 1 == 0).all()), not named, _scores_health(column))
     if not ranks:
         raise InputError(
             f"{table.name} has no column of scores. Name it 'score', and write numbers with a decimal point. "
             f"Its columns are {table.column_list()}."
         )
     return sorted(ranks, key=ranks.__getitem__)
+
+
+def _scores_health(column: str) -> bool:
+    """Whether a column is the negative class's, as `prob0` and `p_normal` are."""
+    return not NO.isdisjoint(re.findall(r"[a-z]+|\d+", column.casefold())[-1:])
 
 
 def _spread(table: Table, names: pd.Series, scores: pd.DataFrame) -> pd.DataFrame:

@@ -30,6 +30,9 @@ def read(make_cohort, tmp_path):
             "utf-8",
         ),
         ("image,prob_0,prob_1\n0000001.png,0.1,0.9\n0000000.png,0.75,0.25\n", "utf-8"),
+        ("image,prob0,prob1\n0000001.png,0.1,0.9\n0000000.png,0.75,0.25\n", "utf-8"),
+        ("image,class_0,class_1\n0000001.png,0.1,0.9\n0000000.png,0.75,0.25\n", "utf-8"),
+        ("image,p_normal,p_abnormal\n0000001.png,0.1,0.9\n0000000.png,0.75,0.25\n", "utf-8"),
         ("image,label,score\n0000001.png,ill,0.9\n0000000.png,well,0.25\n", "utf-8"),
     ],
 )
