@@ -1,7 +1,7 @@
 """The colours behind the scores: where they lie against the scale, and what else they follow."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,9 +52,7 @@ def colour_plane(sample: Sample, *, seed: int = 0) -> Plane:
     camera = camera_attribute(sample)
     cameras: tuple[GroupScores, ...] = ()
     if camera and sample.values(camera)[images.index].notna().any():
-        cameras = pigment_distribution(
-            replace(sample, by=camera, selection=replace(sample.selection, bands=()))
-        ).groups
+        cameras = pigment_distribution(sample.compared_by(camera)).groups
     means = patient_means(images.join(colours), ["rps", "lab_l"]).dropna()
     positions = images.index.to_numpy()
     return Plane(

@@ -93,3 +93,11 @@ def test_pigment_gradient_thin_quintiles_and_an_uneven_quality_gate(make_cohort)
 def test_a_cohort_with_next_to_nothing_gives_no_pixel_findings(make_cohort, columns):
     make_cohort("x", **columns)
     assert not {finding.topic for finding in scan("x")} & (PIXEL_TOPICS | {"not detected"})
+
+
+def test_the_bands_of_the_compared_attribute_do_not_cut_the_others(make_cohort, monkeypatch):
+    monkeypatch.setattr(pixels, "MOST_PER_GROUP", 30)
+    dose = np.linspace(0, 1, 120)
+    make_cohort("x", counts=histograms(dose), dose=dose, age=np.resize(np.arange(20, 80), 120))
+    table = findings(select(Selection(("x",), by="age", bands=(50.0,)))).attributes
+    assert table.set_index("attribute").loc["dose", "visible"]

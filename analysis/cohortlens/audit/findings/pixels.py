@@ -98,7 +98,7 @@ def pixel_findings(
 def _follow_up(sample: Sample, found: Visibility, if_it_holds: Topic, seed: int) -> Finding:
     attribute, seen_in = found.attribute, SEEN_IN[sample.cohorts[0].kind]
     # In pooled cohorts, an attribute may be on record in one alone, where the others' machines play no part.
-    by_it = replace(sample, by=attribute).subset(np.flatnonzero(sample.values(attribute).notna()))
+    by_it = sample.compared_by(attribute).subset(np.flatnonzero(sample.values(attribute).notna()))
     gray, where = _where(_compare(sample, attribute, (), seed))
     opening = f"The {seen_in} differs by {attribute} (effect size {found.effect_size:.2f}){where}."
 
@@ -139,7 +139,7 @@ def _compare(sample: Sample, attribute: str, adjust: tuple[str, ...], seed: int)
     groups = sample.groups(attribute)
     if "gradable" in sample.rows:
         groups = groups.where(sample.rows["gradable"].astype(bool))
-    comparison = compare(replace(sample, by=attribute), adjust=adjust, groups=groups)
+    comparison = compare(sample.compared_by(attribute), adjust=adjust, groups=groups)
     if comparison.design.sizes.max() <= MOST_PER_GROUP:
         return comparison
     rng, design = np.random.default_rng(seed), comparison.design
