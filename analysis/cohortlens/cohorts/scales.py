@@ -10,9 +10,9 @@ import numpy as np
 import xxhash
 from numpy.typing import ArrayLike, NDArray
 
-from cohortlens.cohorts.storage.parts import write_atomically
 from cohortlens.cohorts.storage.places import MAX_NAME_LENGTH
 from cohortlens.errors import InputError, NotEstimable
+from cohortlens.files import write_atomically
 from cohortlens.paths import data_folder
 
 QUINTILES = ("Q1", "Q2", "Q3", "Q4", "Q5")

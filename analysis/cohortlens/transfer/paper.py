@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortlens.cohorts.sample import Sample
-from cohortlens.cohorts.storage.parts import write_atomically
+from cohortlens.files import write_atomically
 from cohortlens.models.classifier import Images, load_classifier, predict, pretrained, save_classifier
 from cohortlens.models.fine_tuning import fine_tune
 from cohortlens.models.training import Epoch

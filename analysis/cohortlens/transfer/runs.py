@@ -14,8 +14,8 @@ from filelock import FileLock, Timeout
 
 from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.selection import Selection
-from cohortlens.cohorts.storage.parts import write_atomically
 from cohortlens.errors import InputError
+from cohortlens.files import write_atomically
 from cohortlens.models.recipe import BACKBONE_TITLES, Recipe
 from cohortlens.models.weights import weights_id
 from cohortlens.paths import data_folder

@@ -30,7 +30,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _report(arguments: argparse.Namespace) -> None:
-    from cohortlens.cohorts.storage.parts import write_atomically
+    from cohortlens.files import write_atomically
     from cohortlens_app.report.bundle import report_file
     from cohortlens_app.report.sections import standard_report
 

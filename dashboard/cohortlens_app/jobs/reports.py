@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from cohortlens.cohorts.storage.parts import write_atomically
+from cohortlens.files import write_atomically
 from cohortlens.paths import cache_folder
 from cohortlens.progress import Progress
 from cohortlens_app.jobs.control import KEPT_SECONDS

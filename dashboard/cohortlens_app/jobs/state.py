@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import psutil
 
+from cohortlens.files import write_atomically
 from cohortlens.paths import data_folder
 
 Lane = Literal["short", "long", "import", "background"]
@@ -94,9 +95,7 @@ class Job:
 
     def write(self, content: Request | State) -> None:
         path = self.folder / ("request.json" if isinstance(content, Request) else "state.json")
-        draft = path.with_suffix(f".{os.getpid()}")
-        draft.write_text(json.dumps(asdict(content)), encoding="utf-8")
-        draft.replace(path)
+        write_atomically(path, [json.dumps(asdict(content)).encode()])
 
     def watch(self) -> None:
         """Record that a page is waiting for this job."""

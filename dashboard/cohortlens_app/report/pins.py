@@ -8,8 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from cohortlens.cohorts.storage.parts import write_atomically
 from cohortlens.errors import InputError
+from cohortlens.files import write_atomically
 from cohortlens.paths import data_folder
 
 FORMAT = 1

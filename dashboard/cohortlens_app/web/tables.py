@@ -11,7 +11,7 @@ from dash.exceptions import PreventUpdate
 from flask import request
 from werkzeug.utils import secure_filename
 
-from cohortlens.cohorts.storage.parts import write_atomically
+from cohortlens.files import write_atomically
 from cohortlens.paths import data_folder
 from cohortlens_app.catalogue.entry import AnyAnalysis
 from cohortlens_app.catalogue.options import Query, fields_of

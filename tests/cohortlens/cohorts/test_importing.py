@@ -18,7 +18,6 @@ from cohortlens.cohorts.importing import keeping, source, workers
 from cohortlens.cohorts.importing.ledger import read_ledger
 from cohortlens.cohorts.importing.source import LooseFiles
 from cohortlens.cohorts.importing.unfinished import unfinished_imports
-from cohortlens.cohorts.storage import parts
 from cohortlens.cohorts.store import list_cohorts, open_cohort, remove_cohort, save_cohort
 from cohortlens.errors import InputError
 from cohortlens.imaging.decode import read_gray
@@ -236,7 +235,7 @@ def test_a_disk_that_fills_at_any_write_leaves_the_old_cohort_whole(write_files,
         except IndexError:
             raise OSError(errno.ENOSPC, "No space left on device") from None
 
-    monkeypatch.setattr(parts, "fsync", sync)
+    monkeypatch.setattr("cohortlens.files.fsync", sync)
     failures = 0
     while open_cohort("c").fingerprint == old.fingerprint:
         assert all(old.part(role).exists() for role in old.manifest.parts) and failures < 20

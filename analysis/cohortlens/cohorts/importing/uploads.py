@@ -21,9 +21,9 @@ from filelock import FileLock
 
 from cohortlens.cohorts.importing.keeping import check_free_space
 from cohortlens.cohorts.importing.source import MAX_UNPACKED_BYTES, LooseFiles, SourceFile
-from cohortlens.cohorts.storage.parts import write_atomically
 from cohortlens.cohorts.tables.matching import clean_path
 from cohortlens.errors import InputError
+from cohortlens.files import write_atomically
 from cohortlens.paths import data_folder
 
 MAX_UPLOAD_FILES = 1_000_000

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from cohortlens.cohorts.storage.parts import write_atomically
 from cohortlens.errors import InputError
+from cohortlens.files import write_atomically
 
 Kind = Literal["xray", "fundus", "rop"]
 

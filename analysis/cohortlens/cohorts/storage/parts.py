@@ -5,9 +5,6 @@ only the parts that differ, and a reader keeps a consistent cohort while another
 """
 
 import io
-import uuid
-from collections.abc import Iterable
-from os import fsync
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +13,7 @@ import pandas as pd
 import xxhash
 from numpy.typing import NDArray
 
-Chunk = bytes | memoryview
-
-
-def write_atomically(path: Path, chunks: Iterable[Chunk]) -> None:
-    """Write a file so that a kill or a full disk leaves either the old one or the new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f"{uuid.uuid4().hex}.tmp")
-    try:
-        with unfinished.open("wb") as file:
-            file.writelines(chunks)
-            file.flush()
-            fsync(file.fileno())
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+from cohortlens.files import Chunk, write_atomically
 
 
 def write_bytes(folder: Path, name: str, chunks: list[Chunk]) -> str:
