@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import plotly.graph_objects as go
@@ -14,6 +15,7 @@ from cohortlens_app.figures.drawing import Drawing
 from cohortlens_app.figures.pictures import LARGEST, embedded
 
 MOST_VECTOR_POINTS = 20_000
+_LEGEND_ROW_PX = 20
 
 FigureJson = dict[str, Any]
 """A figure in plotly.js's own schema."""
@@ -67,26 +69,38 @@ def _use_one_font_size(node: Any, font_px: float) -> None:
 
 
 def _height(figure: go.Figure, size: Size) -> int:
-    line = 1.4 * size.font_px
+    """As on screen and within a page, unless the figure's own text needs more: text is never squeezed."""
+    line = 1.3 * size.font_px
+    rows = figure.layout.yaxis.ticktext or ()
+    tallest = size.tallest_mm / MM_PER_INCH * PX_PER_INCH - 2 * line
+    headings = _lines(figure.layout.xaxis.ticktext or ())
     if aspect := (figure.layout.meta or {}).get("aspect"):
-        labels = figure.layout.yaxis.ticktext or ()
-        widest = max((len(part) for text in labels for part in text.split("<br>")), default=0)
-        headings = max((text.count("<br>") + 1 for text in figure.layout.xaxis.ticktext or ()), default=0)
-        height = aspect * (size.width_px - 0.55 * size.font_px * widest) + line * (headings + 1)
-    else:
-        # A legend that wraps takes its room from the plot, so give that room back.
-        names = {
-            trace.name
-            for trace in figure.data
-            if trace.name and getattr(trace, "showlegend", None) is not False
-        }
-        widest = max((len(part) for name in names for part in name.split("<br>")), default=0)
-        across = max(1, int(size.width_px // (0.55 * size.font_px * widest + 50)))
-        depth = max((name.count("<br>") + 1 for name in names), default=0)
-        height = (figure.layout.height or 320) * size.stretch + line * depth * max(
-            0, math.ceil(len(names) / across) - 1
-        )
-    return round(min(height, size.tallest_mm / MM_PER_INCH * PX_PER_INCH - 2 * line))
+        return round(min(aspect * (size.width_px - _width(rows, size)) + line * (headings + 1), tallest))
+    legend = _legend_height(figure, size)
+    axes = line * (headings + 5) + (figure.layout.margin.t or 0)
+    needed = legend + axes + max(len(rows) * (_lines(rows) * line + 2), 3 * line)
+    # The screen's height allows for one row of legend.
+    wanted = (figure.layout.height or 320) * size.stretch + max(legend - _LEGEND_ROW_PX, 0)
+    return round(max(needed, min(wanted, tallest)))
+
+
+def _legend_height(figure: go.Figure, size: Size) -> float:
+    if figure.layout.showlegend is False:
+        return 0
+    names = {
+        trace.name for trace in figure.data if trace.name and getattr(trace, "showlegend", None) is not False
+    }
+    across = max(1, int((size.width_px - 6 * size.font_px) // (_width(names, size) + 45)))
+    return math.ceil(len(names) / across) * max(_LEGEND_ROW_PX, 1.3 * size.font_px * _lines(names) + 5)
+
+
+def _lines(texts: Iterable[str]) -> int:
+    return max((text.count("<br>") + 1 for text in texts), default=0)
+
+
+def _width(texts: Iterable[str], size: Size) -> float:
+    """About how many pixels the longest line takes."""
+    return 0.52 * size.font_px * max((len(line) for text in texts for line in text.split("<br>")), default=0)
 
 
 def _mark_simulated(layout: dict[str, Any], size: Size) -> None:

@@ -47,7 +47,7 @@ def gallery(
     lines = max(
         (label(tile.caption, letters).count("<br>") + 1 for row in tiles for tile in row if tile), default=1
     )
-    pitch = 1 + lines * max(18 / side, _LINE_SHARE * width)
+    pitch = 1 + lines * max(18 / side, _LINE_SHARE * width * (1.4 if rows else 1))
     images, shapes, annotations, centres, drawn = [], [], [], [], []
     for down, row in enumerate(tiles):
         for across, tile in enumerate(row):

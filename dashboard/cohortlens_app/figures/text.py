@@ -3,7 +3,9 @@
 import html
 import math
 import textwrap
-from collections.abc import Sequence
+
+from cohortlens.wording import counted as counted
+from cohortlens.wording import listed as listed
 
 
 def escape(text: object) -> str:
@@ -14,16 +16,6 @@ def escape(text: object) -> str:
 def label(text: object, width: int = 22) -> str:
     """Users' text for a tick, legend or heading: escaped, and broken into lines when long."""
     return "<br>".join(escape(line) for line in textwrap.wrap(str(text), width)) or " "
-
-
-def counted(count: int, noun: str) -> str:
-    """`1 patient`, `1,135 patients`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(items: Sequence[str]) -> str:
-    """`a`, `a and b`, `a, b and c`."""
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def p_value(p: float) -> str:

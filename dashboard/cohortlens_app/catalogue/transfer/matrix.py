@@ -149,7 +149,11 @@ TRANSFER: Analysis[TransferResult, TransferOptions] = Analysis(
         View(
             "transfer-differences",
             "Against the home-trained model",
-            _moved(lambda result, sample, options: matrix.differences(result, sample, options.metric)),
+            _moved(
+                lambda result, sample, options: matrix.differences(
+                    result, sample, options.metric, options.test
+                )
+            ),
             "Each dot is a model minus the one trained on that population, on the same images. A line that "
             "lies wholly on one side of zero is a clear difference. Intervals are not corrected for the "
             "number of cells.",
@@ -165,7 +169,9 @@ TRANSFER: Analysis[TransferResult, TransferOptions] = Analysis(
         View(
             "transfer-confusions",
             "Confusion matrices",
-            lambda result, _, options: cell.confusions(result, list(result.cells), options.threshold),
+            lambda result, _, options: cell.confusions(
+                result, *matrix.cells_on_show(result, options.test), threshold=options.threshold
+            ),
             "One matrix for each cell, as trained on → tested on. The upper row holds the positive images "
             "and the lower row the negative ones; shares are of the row. Click a box for its images.",
         ),
@@ -173,7 +179,7 @@ TRANSFER: Analysis[TransferResult, TransferOptions] = Analysis(
             "transfer-cell",
             "Confusion matrix",
             lambda result, _, options: cell.confusions(
-                result, [result.cell(options.train, options.test)], options.threshold
+                result, [result.cell(options.train, options.test)], threshold=options.threshold
             ),
             "The upper row holds the positive images and the lower row the negative ones. A threshold "
             "picked by looking at these images flatters the model. Click a box for its images.",

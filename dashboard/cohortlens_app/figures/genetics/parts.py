@@ -21,7 +21,7 @@ def p_text(log_p: float) -> str:
     return f"{digits}e{int(carry) - math.ceil(log_p)}"
 
 
-def labels_that_fit(x: pd.Series, y: pd.Series, *, width: float = 0.09) -> pd.Series:
+def labels_that_fit(x: pd.Series, y: pd.Series, *, width: float = 0.2) -> pd.Series:
     """Which points to name: the highest, unless a higher name is in the way. x and y run from 0 to 1."""
     named: list[int] = []
     for point in y.nlargest(_MOST_LABELS).index:

@@ -251,7 +251,7 @@ def _add_effects(
 
 
 def _row_name(row: pd.Series) -> str:
-    return label(f"{row.covariate}: {row.level}", 36)
+    return label(f"{row.covariate}: {row.level}", 26)
 
 
 def _strongest(effects: pd.DataFrame) -> str:

@@ -77,7 +77,7 @@ def _two_panels(
             row=1,
             col=column + 1,
         )
-        figure.update_xaxes(title_text=title, rangemode="tozero", zeroline=True, col=column + 1)
+        figure.update_xaxes(title_text=label(title, 14), rangemode="tozero", zeroline=True, col=column + 1)
     quintiles = [f"Pigment {each.name}" for each in result.quintiles]
     name_rows(figure, [*(label(each.name) for each in result.groups), "", *quintiles])
     data = masks_table(result, sample)

@@ -29,10 +29,12 @@ _RAISES, _LOWERS = (255, 60, 160), (0, 220, 255)
 """Magenta and cyan stand out from a red fundus and from a gray x-ray alike."""
 
 
-def confusions(result: TransferResult, cells: list[Cell], threshold: float) -> Drawing:
+def confusions(
+    result: TransferResult, cells: list[Cell], notes: tuple[str, ...] = (), *, threshold: float
+) -> Drawing:
     """The confusion matrices of some cells, at any threshold."""
     populations = len({cell.test for cell in cells})
-    columns = 1 if len(cells) == 1 else _MOST_PANELS if populations == 2 else min(populations, _MOST_PANELS)
+    columns = populations if populations == 3 else min(len(cells), _MOST_PANELS)
     panels = [cell_panel(result, cell) for cell in cells]
     plot = confusion_grid(panels, threshold, columns=columns, box_height=80 if len(cells) == 1 else 52)
     data = pd.DataFrame(
@@ -40,7 +42,7 @@ def confusions(result: TransferResult, cells: list[Cell], threshold: float) -> D
         | asdict(metrics.confusion(cell.truth, cell.scores, threshold=threshold))
         for cell in cells
     )
-    focus = cells[0] if len(cells) == 1 else result.cell()
+    focus = cells[0] if len(cells) == 1 else result.cell(None, cells[0].test if populations == 1 else None)
     found = metrics.point_metrics(focus.truth, focus.scores, threshold=threshold)
     sentence = (
         f"{'Exploratory: at' if threshold != 0.5 else 'At'} a threshold of {threshold:g}, "
@@ -48,7 +50,7 @@ def confusions(result: TransferResult, cells: list[Cell], threshold: float) -> D
         f"{percent(found['specificity'])}."
     )
     size = {"n_patients": focus.n_patients, "n_images": len(focus.truth)} if len(cells) == 1 else {}
-    return study_drawing(result)(sentence=sentence, data=data, **plot, **size)
+    return study_drawing(result)(sentence=sentence, data=data, notes=notes, **plot, **size)
 
 
 def curves(result: TransferResult, sample: Sample, cell: Cell) -> Drawing:

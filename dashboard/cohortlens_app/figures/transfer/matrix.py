@@ -44,6 +44,7 @@ _SHORT = {
     "prevalence": "prev.",
 }
 _MOST_DETAILED_COLUMNS = 4
+_MOST_SHOWN_TOGETHER = 3
 
 
 def study_drawing(result: TransferResult) -> Callable[..., Drawing]:
@@ -65,6 +66,15 @@ def study_drawing(result: TransferResult) -> Callable[..., Drawing]:
     return partial(
         Drawing, caption=caption, n_images=int(tested.sum()), n_patients=len(np.unique(design.units[tested]))
     )
+
+
+def cells_on_show(result: TransferResult, test: str | None) -> tuple[list[Cell], tuple[str, ...]]:
+    """All cells or, where they would not fit a page, those of one test population and a note that says so."""
+    if len(result.predictions.design.populations) <= _MOST_SHOWN_TOGETHER:
+        return list(result.cells), ()
+    test = result.cell(None, test).test
+    note = f"Only the models tested on {test} are shown. The option “Tested on” chooses another population."
+    return [cell for cell in result.cells if cell.test == test], (note,)
 
 
 def cell_title(cell: Cell) -> str:
@@ -121,23 +131,19 @@ def matrix(result: TransferResult, metric: Metric) -> Drawing:
         for cell, strength in zip(result.cells, _strengths(result, metric), strict=True)
     ]
     lines = max(box.text.count("<br>") + 1 for box in boxes)
-    figure = box_figure(boxes, height=(16 * lines + 18) * len(rows) + 70)
+    crowded = len(columns) > _MOST_DETAILED_COLUMNS
+    figure = box_figure(boxes, height=(16 * lines + 18) * len(rows) + (180 if crowded else 70))
     for cell, box in zip(result.cells, boxes, strict=True):
         if cell.train == cell.test:
             outline = {"x0": box.x - 0.49, "x1": box.x + 0.49, "y0": box.y - 0.48, "y1": box.y + 0.48}
             figure.add_shape(type="rect", line={"color": theme.MUTED, "width": 1.5}, **outline)
-    for axis, names, title in (
-        (figure.update_xaxes, columns, "Tested on"),
-        (figure.update_yaxes, list(rows), "Trained on"),
+    for axis, names, width, title in (
+        (figure.update_xaxes, columns, 22 if crowded else 40 // len(columns), "Tested on"),
+        (figure.update_yaxes, list(rows), 22 if crowded else 14, "Trained on"),
     ):
-        axis(
-            showticklabels=True,
-            tickvals=list(range(len(names))),
-            ticktext=[
-                label(name, 12 if title == "Trained on" else max(40 // len(names), 8)) for name in names
-            ],
-            title_text=title,
-        )
+        ticks = {"tickvals": list(range(len(names))), "ticktext": [label(name, width) for name in names]}
+        axis(showticklabels=True, title_text=title, **ticks)
+    figure.update_xaxes(tickangle=-90 if crowded else 0)
     figure.update_layout(
         xaxis={"side": "top", "range": [-0.51, len(columns) - 0.49]}, yaxis_range=[len(rows) - 0.49, -0.51]
     )
@@ -201,11 +207,12 @@ def explain_loss(cell: Cell) -> str:
     return text
 
 
-def differences(result: TransferResult, sample: Sample, metric: Metric) -> Drawing:
+def differences(result: TransferResult, sample: Sample, metric: Metric, test: str | None = None) -> Drawing:
     """Each model minus the home-trained one, on the same images."""
     styles = group_styles(sample)
+    cells, notes = cells_on_show(result, test)
     compared = sorted(
-        (cell for cell in result.cells if cell.difference),
+        (cell for cell in cells if cell.difference),
         key=lambda cell: result.predictions.design.populations.index(cell.test),
     )
     columns = ["train", "test", *(f"{metric}_difference{end}" for end in ("", "_low", "_high")), "loss"]
@@ -230,7 +237,9 @@ def differences(result: TransferResult, sample: Sample, metric: Metric) -> Drawi
         for cell in compared
     ]
     plot = forest(lines, axis=f"{METRIC_NAMES[metric].partition(' (')[0]} minus the home model's", rule=0)
-    return study_drawing(result)(sentence=explain_loss(result.cell()), data=data, **plot)
+    return study_drawing(result)(
+        sentence=explain_loss(result.cell(None, test if notes else None)), data=data, notes=notes, **plot
+    )
 
 
 def causes(result: TransferResult) -> Drawing:

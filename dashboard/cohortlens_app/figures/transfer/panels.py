@@ -40,6 +40,6 @@ def panel_grid(
     figure = new_figure(height=230 * rows + 70, grid=grid)
     figure.update_layout(
         legend={"y": 1, "yref": "container", "yanchor": "top"},
-        margin_t=34 + 16 * max(heading.count("<br>") + 1 for heading in headings),
+        margin_t=48 + 16 * max(heading.count("<br>") + 1 for heading in headings),
     )
     return figure, [{"row": index // columns + 1, "col": index % columns + 1} for index in range(len(titles))]

@@ -19,7 +19,7 @@ EFFECT_CAPTION = (
 ACCENT, FAINT = theme.GROUP_COLOURS[0], theme.GROUP_COLOURS[-1]
 
 
-def name_rows(figure: go.Figure, names: Sequence[str], *, width: int = 30) -> None:
+def name_rows(figure: go.Figure, names: Sequence[str], *, width: int = 34) -> None:
     """Label rows 0, 1, ... from the top down, and make the figure as tall as they need."""
     figure.update_yaxes(
         tickvals=list(range(len(names))),
