@@ -11,6 +11,7 @@ from cohortlens.cohorts.tables.matching import match_ids
 from cohortlens.cohorts.tables.reading import read_table
 from cohortlens.cohorts.tables.table import Table
 from cohortlens.errors import InputError
+from cohortlens.wording import first_few
 
 PATIENT_COLUMNS = ("patient", "patient_id", "person", "person_id", "subject_id", "eid", "iid", "id")
 CODE_COLUMNS = ("code", "phecode", "diagnosis", "icd10", "icd_code", "icd", "disease")
@@ -78,10 +79,7 @@ def _from_columns(
                 Diagnosis(name, who[answers == 1].to_numpy(), np.union1d(absent, who[answers.isna()]))
             )
     if others:
-        notes.append(
-            "Not diagnoses, since they hold more than 0 and 1: "
-            f"{', '.join(others[:8])}{', …' * (len(others) > 8)}."
-        )
+        notes.append(f"Not diagnoses, since they hold more than 0 and 1: {first_few(others, most=8)}.")
     if len(absent):
         notes.append(f"{len(absent):,} patients have no row and are left out.")
     return diagnoses
