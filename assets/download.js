@@ -37,6 +37,22 @@
 
   const save = (href, download) => Object.assign(document.createElement("a"), { href, download }).click();
 
+  document.addEventListener("keydown", ({ key }) => {
+    const menu = document.querySelector(".download-menu[open]");
+    if (key !== "Escape" || !menu) return;
+    menu.open = false;
+    menu.querySelector("summary").focus();
+  });
+
+  // A menu opens upwards, unless the top of the window would cut it off.
+  function place({ target: menu }) {
+    if (!menu.matches(".download-menu")) return;
+    menu.classList.remove("below");
+    const ceiling = document.querySelector(".top").offsetHeight;
+    if (menu.open) menu.classList.toggle("below", menu.lastChild.getBoundingClientRect().top < ceiling);
+  }
+  document.addEventListener("toggle", place, true);
+
   document.addEventListener("click", async (event) => {
     for (const menu of document.querySelectorAll(".download-menu[open]")) menu.open = menu.contains(event.target);
     const link = event.target.closest("a.download");

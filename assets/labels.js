@@ -14,6 +14,10 @@
       if (!field.labels?.length) field.ariaLabel = end ? `${name}, ${end}` : name;
       field.removeAttribute("aria-hidden");
     }
+    for (const field of document.querySelectorAll("input[type=file]:not([aria-label])")) field.ariaLabel = field.parentElement.textContent;
+    for (const thumb of document.querySelectorAll("[role=slider]:not([aria-label])")) {
+      thumb.ariaLabel = thumb.closest("[role=group]")?.ariaLabel ?? "Value";
+    }
     for (const button of document.querySelectorAll(".dash-dropdown[aria-labelledby]")) button.removeAttribute("aria-labelledby");
     if (focused && !focused.isConnected && document.activeElement === document.body) {
       document.getElementById(focused.id)?.focus({ preventScroll: true });

@@ -61,6 +61,8 @@
       show("busy", "Listing the files…");
       address.append("upload", await upload(await listing));
       show("idle", "");
+      const name = document.getElementById("add-name");
+      if (name?.dataset.typed) address.set("name", name.value);
       if (zone()) window.dash_clientside.set_props("url", { search: `?${address}` });
     } catch (error) {
       show("stopped", running.signal.aborted ? "Stopped. Drop the same files again to carry on." : error.message);
@@ -107,6 +109,10 @@
     input.webkitdirectory = target.id === "choose-folder";
     input.onchange = () => take([...input.files].map((file) => ({ name: file.webkitRelativePath || file.name, file })));
     input.click();
+  });
+  // The preview is drawn again when more files arrive, and a name typed by then should stay.
+  document.addEventListener("input", ({ target }) => {
+    if (target.id === "add-name") target.dataset.typed = "yes";
   });
   window.addEventListener("beforeunload", (event) => running && event.preventDefault());
 })();

@@ -55,7 +55,7 @@ def test_the_map_shows_images_on_hover_and_by_lasso(real_cohorts, page, card):
         page.mouse.move(*corner, steps=4)
     page.mouse.up()
     expect(page.locator("#dialog-body")).to_contain_text("197 images of 197 patients")
-    expect(page.locator("#dialog-body")).to_contain_text("neo 51%")
+    expect(page.locator("#dialog-body")).to_contain_text("neo (51%)")
 
 
 def test_paper_mode_is_estimated_started_cancelled_and_resumed(page, card, tmp_path):

@@ -1,7 +1,5 @@
 """Build the Dash application. Building it starts nothing."""
 
-import importlib
-import pkgutil
 from pathlib import Path
 from urllib.parse import quote
 
@@ -9,8 +7,9 @@ from dash import Dash
 
 import cohortlens_app
 from cohortlens.paths import checkout_folder
-from cohortlens_app.web import address, card, dialog, guard, pages, panel, pinning, shell, tables
+from cohortlens_app.web import address, card, dialog, guard, panel, pinning, shell, tables
 from cohortlens_app.web.routes import routes
+from cohortlens_app.web.sitemap import all_pages
 from cohortlens_app.web.study_page import StudyPage
 
 _INDEX = """<!DOCTYPE html>
@@ -19,13 +18,6 @@ _INDEX = """<!DOCTYPE html>
 <script src="/assets/theme.js"></script></head>
 <body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body>
 </html>"""
-
-
-def _pages() -> list[shell.AnyPage]:
-    modules = pkgutil.walk_packages(pages.__path__, f"{pages.__name__}.")
-    return [
-        page for module in modules if (page := getattr(importlib.import_module(module.name), "PAGE", None))
-    ]
 
 
 def create_app() -> Dash:
@@ -47,7 +39,7 @@ def create_app() -> Dash:
     app.server.register_blueprint(routes)
     guard.protect(app.server, app.csp_hashes)
 
-    found = _pages()
+    found = all_pages()
     shell.register(app, found)
     for part in (address, dialog, panel, pinning, tables):
         part.register(app)

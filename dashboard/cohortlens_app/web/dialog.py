@@ -67,13 +67,17 @@ def _make_up(sample: Sample, images: Images) -> Component:
             shares = (chosen.groups(name).value_counts() / len(chosen)).head(4)
             lines.append(
                 f"{name}: "
-                + (", ".join(f"{group} {share:.0%}" for group, share in shares.items()) or "missing")
+                + (
+                    ", ".join(f"{group} ({share:.0%})" for group, share in shares.items() if share)
+                    or "missing"
+                )
             )
     size = f"{counted(len(chosen), 'image')} of {counted(chosen.n_patients, 'patient')}"
     return html.P(" · ".join([size, *lines]), className="hint")
 
 
-def _tile(sample: Sample, images: Images, position: int, *, large: bool) -> Component:
+def _tile(sample: Sample, images: Images, place: int, *, large: bool) -> Component:
+    position = int(images.positions[place])
     cohort, row = sample.locate(position)
     name = str(cohort.rows["image"].iat[row])
     pictures: list[Component] = []
@@ -97,29 +101,33 @@ def _tile(sample: Sample, images: Images, position: int, *, large: bool) -> Comp
         return html.Figure(
             [html.Div(pictures, className="pictures"), html.Figcaption(caption)], className="large"
         )
-    return html.Figure([html.Button(pictures, id={"enlarge": position}), html.Figcaption(caption)])
+    return html.Figure([html.Button(pictures, id={"enlarge": place, "text": ""}), html.Figcaption(caption)])
 
 
 def _body(sample: Sample, images: Images, page: int, enlarged: int | None) -> list[Component | None]:
     def turn(text: str, to: int, *, disabled: bool = False) -> Component:
         return html.Button(text, id={"turn": to, "text": text}, className="button", disabled=disabled)
 
+    def step(text: str, to: int) -> Component:
+        identity = {"enlarge": to, "text": text}
+        return html.Button(text, id=identity, className="button", disabled=not 0 <= to < total)
+
     total = len(images.positions)
     note = html.P(images.note) if images.note else None
     if not total:
         return [note, message("There are no images here.")]
     if total == 1:
-        return [note, _tile(sample, images, int(images.positions[0]), large=True)]
+        return [note, _tile(sample, images, 0, large=True)]
     if enlarged is not None:
-        return [
-            _tile(sample, images, enlarged, large=True),
-            html.Div(turn("Back to all", page), className="pager"),
+        pager = [
+            step("Previous", enlarged - 1),
+            html.Span(f"{enlarged + 1:,} of {total:,}"),
+            step("Next", enlarged + 1),
+            turn("Back to all", enlarged // PAGE_SIZE),
         ]
+        return [_tile(sample, images, enlarged, large=True), html.Div(pager, className="pager")]
     first, last = page * PAGE_SIZE, min(total, (page + 1) * PAGE_SIZE)
-    tiles = [
-        _tile(sample, images, int(position), large=False)
-        for position in dict.fromkeys(images.positions[first:last])
-    ]
+    tiles = [_tile(sample, images, place, large=False) for place in range(first, last)]
     pager = [
         turn("Previous", page - 1, disabled=page == 0),
         html.Span(f"{first + 1:,}–{last:,} of {total:,}"),
@@ -129,11 +137,19 @@ def _body(sample: Sample, images: Images, page: int, enlarged: int | None) -> li
         note,
         _make_up(sample, images),
         html.Div(tiles, className="tiles"),
-        html.Div(pager, className="pager"),
+        html.Div(pager, className="pager") if total > PAGE_SIZE else None,
     ]
 
 
 def register(app: Dash) -> None:
+    # The back button changes the page under the dialog.
+    app.clientside_callback(
+        "() => false",
+        Output("dialog", "is_open", allow_duplicate=True),
+        Input("address", "data"),
+        prevent_initial_call=True,
+    )
+
     @app.callback(
         Output("dialog", "is_open"),
         Output("dialog-title", "children"),
@@ -142,7 +158,7 @@ def register(app: Dash) -> None:
         Input({"graph": ALL}, "clickData"),
         Input({"graph": ALL}, "selectedData"),
         Input({"turn": ALL, "text": ALL}, "n_clicks"),
-        Input({"enlarge": ALL}, "n_clicks"),
+        Input({"enlarge": ALL, "text": ALL}, "n_clicks"),
         State("opened", "data"),
         HERE,
         prevent_initial_call=True,

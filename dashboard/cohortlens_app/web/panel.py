@@ -124,17 +124,17 @@ def _summary(sample: Sample) -> list[Component]:
                 html.Span(
                     className="dot", style={"background": styles[group].colour} if group in styles else {}
                 ),
-                html.Span(group, className="name"),
-                html.Span(f"{count:,}", title="patients"),
+                html.Span(group, className="name", title=group),
+                html.Span(f"{count:,}"),
             ]
         )
         for group, count in patients.items()
     ]
-    return [
-        *lines,
-        html.Ul(rows, className="groups"),
-        *(html.P(note, className="hint") for note in sample.notes),
-    ]
+    if rows:
+        title = html.Span(f"Patients by {sample.by}", className="control-label")
+        lines += [title, html.Ul(rows, className="groups")]
+    overlap = ["Some patients are in more than one group."] * (sum(patients.values()) > sample.n_patients)
+    return [*lines, *(html.P(note, className="hint") for note in [*overlap, *sample.notes])]
 
 
 def register(app: Dash) -> None:

@@ -7,7 +7,7 @@ from uuid import uuid4
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 from dash.development.base_component import Component
 
-from cohortlens.cohorts.store import list_cohorts
+from cohortlens.cohorts.store import find_cohort, list_cohorts
 from cohortlens.errors import InputError
 from cohortlens_app.catalogue.options import Query
 from cohortlens_app.catalogue.query import format_query, parse_query, read_selection, write_selection
@@ -37,10 +37,12 @@ def layout() -> Component:
             # `settled` is a URL that the controls on the page already show.
             dcc.Store("settled"),
             dcc.Store("cohort-arrived"),
+            dcc.Store("title"),
             dcc.Interval(id="activity-poll", interval=2000, disabled=True),
             html.Header(
                 [brand, navigation, html.Span(id="activity", className="hint"), theme], className="top"
             ),
+            html.P(id="trouble", className="caution", role="alert"),
             html.Main(id="page"),
             dialog.layout(),
         ]
@@ -67,6 +69,13 @@ def _navigation(pages: Sequence[AnyPage], current: AnyPage | None, query: Query)
     ]
 
 
+def _title(page: AnyPage | None, query: Query) -> str:
+    """What tells this view from others among the browser's tabs, history and bookmarks."""
+    names = [cohort.name for name in query.get("cohort", ()) if (cohort := find_cohort(name))]
+    tab = page.tab(query).title if isinstance(page, StudyPage) and query.get("tab") else ""
+    return " · ".join(filter(None, [", ".join(names), tab, page.title if page else "", "CohortLens"]))
+
+
 def _draw(page: AnyPage | None, query: Query) -> list[Component]:
     home = dcc.Link("Go to the cohorts", href="/", className="button")
     if page is None:
@@ -84,6 +93,7 @@ def register(app: Dash, pages: Sequence[AnyPage]) -> None:
     @app.callback(
         Output("page", "children"),
         Output("navigation", "children"),
+        Output("title", "data"),
         Output("address", "data"),
         Output("here", "data"),
         Output("settled", "data", allow_duplicate=True),
@@ -101,7 +111,12 @@ def register(app: Dash, pages: Sequence[AnyPage]) -> None:
         # A fresh key makes the browser build the page anew instead of reusing the last one's state.
         content = no_update if unchanged else html.Div(_draw(page, query), key=uuid4().hex)
         address = format_query(query)
-        return content, _navigation(pages, page, query), address, address, None, not _background_work()
+        links, title = _navigation(pages, page, query), _title(page, query)
+        return content, links, title, address, address, None, not _background_work()
+
+    app.clientside_callback(
+        "title => { document.title = title }", Input("title", "data"), prevent_initial_call=True
+    )
 
     # The address bar names the cohorts that a page chose itself, so that a copied link shows the same.
     app.clientside_callback(

@@ -88,11 +88,14 @@ class StudyPage:
             className="study",
         )
 
+    def tab(self, query: Query) -> Tab:
+        return next((tab for tab in self.tabs if [tab.name] == query.get("tab")), self.tabs[0])
+
     def _available(self) -> list[Cohort]:
         return [cohort for cohort in list_cohorts() if cohort.kind in self.kinds]
 
     def _main(self, sample: Sample, query: Query) -> list[Component | None]:
-        tab = next((tab for tab in self.tabs if [tab.name] == query.get("tab")), self.tabs[0])
+        tab = self.tab(query)
         fields = {
             field.name: field
             for card in tab.cards

@@ -189,7 +189,8 @@ def _register(app: Dash) -> None:
     @app.callback(Output("add-survey", "children"), Input("add-survey", "id"), State("add-visit", "data"))
     def show_survey(_arrived: str, visit: str) -> list[Component | None]:
         try:
-            return shown.frame(_survey(visit), _target(parse_query(visit)))
+            query = parse_query(visit)
+            return shown.frame(_survey(visit), _target(query), typed_name=first(query, "name"))
         except InputError as error:
             return [message(str(error), tone="warning")]
 

@@ -25,11 +25,11 @@ _ROLE_OPTIONS = {KEEP: "Keep as it is", IGNORE: "Leave out"} | {
 }
 
 
-def frame(seen: Survey, cohort: Cohort | None) -> list[Component | None]:
+def frame(seen: Survey, cohort: Cohort | None, *, typed_name: str) -> list[Component | None]:
     """The part of the preview that no choice changes. `cohort` is the one being added to."""
     name = dcc.Input(
         id="add-name",
-        value=cohort.name if cohort else seen.label[:MAX_NAME_LENGTH],
+        value=cohort.name if cohort else (typed_name or seen.label)[:MAX_NAME_LENGTH],
         maxLength=MAX_NAME_LENGTH,
         disabled=cohort is not None,
     )

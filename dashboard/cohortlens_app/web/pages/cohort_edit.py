@@ -147,7 +147,11 @@ def _tables(cohort: Cohort) -> Component:
         heading(html.P(name), _button("Detach", "detach", index))
         for index, name in enumerate(table_names(cohort))
     ]
-    hint = html.P("A new table replaces the one of its own file name. Your edits are kept.", className="hint")
+    hint = html.P(
+        "To correct a column's role, add its table again: a table replaces the one of its own file name."
+        " The images are not read again, and your edits are kept.",
+        className="hint",
+    )
     return box(heading(html.H2("Tables"), add), *rows, hint)
 
 

@@ -22,6 +22,7 @@ from cohortlens_app.web.address import HERE
 from cohortlens_app.web.card import Card
 from cohortlens_app.web.controls import aria
 from cohortlens_app.web.parts import job_progress, message, poll
+from cohortlens_app.web.sitemap import view_address
 from cohortlens_app.web.study_page import StudyPage, Tab
 from cohortlens_app.web.tables import with_table_paths
 
@@ -38,12 +39,11 @@ def _write_buttons(which: str, *, disabled: bool = False) -> Component:
 
 
 def _pin_row(pin: Pin, *, first: bool, last: bool) -> Component:
-    names = [
-        cohort.name if (cohort := find_cohort(key)) else "a deleted cohort" for key in pin.query["cohort"]
-    ]
-    settings = [
-        f"{name} {' '.join(values)}" for name, values in pin.query.items() if name not in ("cohort", "zoom")
-    ]
+    cohorts = [find_cohort(key) for key in pin.query["cohort"]]
+    names = [cohort.name if cohort else "a deleted cohort" for cohort in cohorts]
+    options = {name: values for name, values in pin.query.items() if name not in ("cohort", "zoom")}
+    settings = [f"{name} {' '.join(values)}" for name, values in options.items()]
+    address = view_address(pin.view, {"cohort": names, **options}) if all(cohorts) else None
     title = find_view(pin.view)[1].title
     buttons = [
         html.Button(
@@ -59,9 +59,9 @@ def _pin_row(pin: Pin, *, first: bool, last: bool) -> Component:
             ("×", "remove", "Remove", False),
         ]
     ]
+    link = html.Strong(dcc.Link(title, href=address) if address else title)
     text = html.Div(
-        [html.Strong(title), html.Div(" · ".join([", ".join(names), *settings]), className="hint")],
-        className="grow",
+        [link, html.Div(" · ".join([", ".join(names), *settings]), className="hint")], className="grow"
     )
     return html.Li(html.Div([text, *buttons], className="control-row"))
 
