@@ -28,6 +28,7 @@ from cohortlens.cohorts.tables.reading import read_table
 from cohortlens.cohorts.tables.table import Table
 from cohortlens.cohorts.tables.values import suggested_or_chosen
 from cohortlens.errors import InputError
+from cohortlens.wording import first_few
 
 
 @contextmanager
@@ -164,7 +165,7 @@ def _check_values(attribute: str, changes: Mapping[str, str | None], known: Sequ
         raise InputError("Change at least one value.")
     if unknown := set(changes) - set(known):
         raise InputError(
-            f"{attribute} has no value {min(unknown)!r}. It has: {', '.join(sorted(known)[:20])}."
+            f"{attribute} has no value {min(unknown)!r}. It has: {first_few(sorted(known), most=20)}."
         )
 
 

@@ -24,13 +24,14 @@ from cohortlens.cohorts.importing.inventory import Inventory, combine, read_inve
 from cohortlens.cohorts.importing.keeping import PENDING, place_images, tidy_up
 from cohortlens.cohorts.importing.measured_tables import measured_kind, read_measured
 from cohortlens.cohorts.importing.recipe import Attachment, Recipe, read_recipe
-from cohortlens.cohorts.importing.source import LooseFiles, Source, no_images, open_source, unused_name
+from cohortlens.cohorts.importing.source import LooseFiles, Source, no_images, open_source
 from cohortlens.cohorts.importing.unfinished import writing
 from cohortlens.cohorts.storage.places import checked_name
 from cohortlens.cohorts.store import KINDS, Cohort, Kind, find_cohort, folder_for, open_cohort, open_folder
 from cohortlens.cohorts.tables.roles import RoleChoice
 from cohortlens.errors import InputError
 from cohortlens.progress import Progress, silent
+from cohortlens.wording import unused_name
 
 Origin = str | Path | LooseFiles
 

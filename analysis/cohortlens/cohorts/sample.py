@@ -12,6 +12,7 @@ from cohortlens.cohorts.pool import Pool, open_pool
 from cohortlens.cohorts.selection import ANY, MISSING, Selection, parse_range
 from cohortlens.cohorts.store import Cohort
 from cohortlens.errors import InputError, NotEstimable
+from cohortlens.wording import first_few
 
 USUAL_COMPARISONS = ("race", "group", "sex", "site", "device", "camera", "view", "eye", "age")
 
@@ -210,8 +211,7 @@ def _level(values: pd.Series, text: str) -> str:
         return text
     if len(alike := levels[levels.str.casefold() == text.casefold()]) == 1:
         return str(alike[0])
-    shown = ", ".join(levels[:12]) + (", …" if len(levels) > 12 else "")
-    raise InputError(f"No image has {values.name} {text!r}. Its values are: {shown}.")
+    raise InputError(f"No image has {values.name} {text!r}. Its values are: {first_few(levels)}.")
 
 
 def _default_comparison(pool: Pool) -> str:

@@ -10,6 +10,7 @@ from cohortlens.cohorts.grouping import format_number
 from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.selection import parse_range
 from cohortlens.errors import InputError, NotEstimable
+from cohortlens.wording import first_few
 
 YES = frozenset({"1", "yes", "y", "true", "positive", "pos", "present", "abnormal"})
 NO = frozenset(
@@ -157,7 +158,7 @@ def read_label(
     else:
         positive = _evident_positive(levels) or (tuple(levels[1:]) if either_way and len(levels) == 2 else ())
         if not positive:
-            shown = ", ".join(levels[:8]) + (", …" if len(levels) > 8 else "")
+            shown = first_few(levels, most=8)
             raise NotEstimable(
                 f"It is not clear which values of {attribute!r} ({shown}) count as positive. "
                 "Name them, or a range such as 2..4, in the option 'positive'."
@@ -194,7 +195,5 @@ def _named(attribute: str, levels: list[str], choice: str) -> list[str]:
             if inside
         ]
     if not found:
-        raise InputError(
-            f"No image has {attribute} {choice!r}. Its values include: {', '.join(levels[:12])}."
-        )
+        raise InputError(f"No image has {attribute} {choice!r}. Its values include: {first_few(levels)}.")
     return found

@@ -14,6 +14,7 @@ from cohortlens.stats.arrays import NUMPY, Arrays
 from cohortlens.stats.batches import requested_device
 from cohortlens.stats.design import Design, make_design, overlap
 from cohortlens.stats.linear import Fit, fit_groups
+from cohortlens.wording import counted
 from cohortlens.xray.acquisition import acquisition_ties, describe_tie, named
 from cohortlens.xray.ppi import sample_ppi
 
@@ -158,7 +159,11 @@ def _members(
     pairs = np.unique(sample.units[positions] * len(groups.cat.categories) + codes)
     sizes = np.bincount(pairs % max(len(groups.cat.categories), 1), minlength=len(groups.cat.categories))
     return tuple(
-        Group(name, size, "" if size >= fewest else f"{_patients(size)} to use where {fewest} are needed")
+        Group(
+            name,
+            size,
+            "" if size >= fewest else f"{counted(size, 'patient')} to use where {fewest} are needed",
+        )
         for name, size in zip(groups.cat.categories, sizes.tolist(), strict=True)
     )
 
@@ -168,7 +173,7 @@ def _missing_notes(sample: Sample, columns: dict[str, pd.Series]) -> list[str]:
     for name, values in columns.items():
         if not (known := left & values.notna().to_numpy())[left].all():
             lost = len(pd.unique(sample.units[left])) - len(pd.unique(sample.units[known]))
-            notes += [f"Left out for lack of a value of {name}: {_patients(lost)}."] if lost else []
+            notes += [f"Left out for lack of a value of {name}: {counted(lost, 'patient')}."] if lost else []
         left = known
     return notes
 
@@ -188,10 +193,6 @@ def _check_overlap(design: Design, by: str, adjust: tuple[str, ...]) -> list[str
             f"alike in {covariates} to someone of another group, so a real difference could be missed."
         ]
     return ["There are too few patients for any p-value to be small."] if few_ways else []
-
-
-def _patients(count: int) -> str:
-    return f"{count:,} patient{'' if count == 1 else 's'}"
 
 
 def _arrays_for(patients: int) -> Arrays:

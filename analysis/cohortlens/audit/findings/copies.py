@@ -5,18 +5,19 @@ import pandas as pd
 
 from cohortlens.audit.duplicates import DuplicatesResult, sample_thumbnails
 from cohortlens.audit.duplicates_search import find_copies
-from cohortlens.audit.findings.finding import Finding, count, some_of
+from cohortlens.audit.findings.finding import Finding
 from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.store import Cohort, list_cohorts
 from cohortlens.progress import Progress
+from cohortlens.wording import counted, some_of
 
 
 def copy_findings(result: DuplicatesResult) -> list[Finding]:
     """A line for leaks across the split, and one for copies."""
     pairs, findings = result.pairs, []
-    leaks = [count(len(result.leaks), "patient")] * bool(len(result.leaks))
+    leaks = [counted(len(result.leaks), "patient")] * bool(len(result.leaks))
     if crossing := int(pairs["across_split"].sum()):
-        leaks.append(f"{count(crossing, 'pair')} of copies")
+        leaks.append(f"{counted(crossing, 'pair')} of copies")
     if leaks:
         text = (
             f"The column {result.split} puts {some_of(leaks)} on both sides, so a model is tested on what "
@@ -25,12 +26,11 @@ def copy_findings(result: DuplicatesResult) -> list[Finding]:
         findings.append(Finding(topic="leak", text=text))
     if len(pairs):
         identical = int((pairs["match"] == "identical").sum())
-        text = (
-            f"Images are filed twice: {count(len(pairs), 'pair')} of copies, {identical:,} of them identical."
-        )
+        copies = counted(len(pairs), "pair")
+        text = f"Images are filed twice: {copies} of copies, {identical:,} of them identical."
         if len(conflicts := pairs.loc[pairs["conflicts"] != "", "conflicts"]):
             names = conflicts.str.split(", ").explode().value_counts().index
-            text += f" The labels of {count(len(conflicts), 'pair')} conflict, in {some_of(list(names))}."
+            text += f" The labels of {counted(len(conflicts), 'pair')} conflict, in {some_of(list(names))}."
         findings.append(Finding(topic="duplicates", text=text, strength=1))
     return findings
 
@@ -59,7 +59,7 @@ def shared_image_findings(sample: Sample, *, seed: int, progress: Progress) -> l
         )
         if shared := len(np.unique(found.first[(found.first < len(sample)) & (found.second >= len(sample))])):
             text = (
-                f"The cohort {cohort.name} holds copies of {count(shared, 'image')} from here, so it is no "
+                f"The cohort {cohort.name} holds copies of {counted(shared, 'image')} from here, so it is no "
                 "independent test set."
             )
             findings.append(Finding(topic="duplicates", text=text, cohort=cohort.name))

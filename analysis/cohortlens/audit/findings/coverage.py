@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortlens.audit.findings.finding import PEOPLE, SCAN_ALPHA, Finding, scan_permutations, some_of
+from cohortlens.audit.findings.finding import PEOPLE, SCAN_ALPHA, Finding, scan_permutations
 from cohortlens.cohorts.grouping import MOST_GROUPS, as_groups
 from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.store import Cohort
 from cohortlens.stats.association import associate, cross_table
 from cohortlens.stats.correction import holm
+from cohortlens.wording import listed, some_of
 from cohortlens.xray.acquisition import acquisition_attributes, named, whose
 from cohortlens.xray.comparison import THIN_GROUP
 
@@ -61,7 +62,7 @@ def pigment_findings(sample: Sample, attributes: Sequence[str]) -> list[Finding]
                 reached = groups.eq(name) & quintiles.isin(sparse)
                 gaps.append(
                     f"{len(np.unique(sample.units[reached]))} of {sizes[name]:,} patients "
-                    f"{whose(attribute, name)} have an eye in {some_of(list(sparse), joined_by='or')}"
+                    f"{whose(attribute, name)} have an eye in {listed(list(sparse), joined_by='or')}"
                 )
         if gaps:
             text = f"Some pigment ranges (Q1 least, Q5 most) are thin or absent: {'; '.join(gaps[:4])}."

@@ -1,6 +1,5 @@
 """One line of the findings."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -50,14 +49,3 @@ class Finding:
 def scan_permutations(tests: int) -> int:
     """Enough for a test to pass the corrected level with one permutation against it."""
     return max(999, round(2 * tests / SCAN_ALPHA))
-
-
-def some_of(names: Sequence[str], most: int = 5, *, joined_by: str = "and") -> str:
-    """`a, b and c`, or `a, b and 7 more`."""
-    shown = [*names] if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return f" {joined_by} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def count(number: int, noun: str) -> str:
-    """`1 pair`, `6 pairs`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

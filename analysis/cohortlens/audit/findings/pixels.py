@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohortlens.audit.duplicates import sample_thumbnails
-from cohortlens.audit.findings.finding import PEOPLE, SCAN_ALPHA, Finding, Topic, scan_permutations, some_of
+from cohortlens.audit.findings.finding import PEOPLE, SCAN_ALPHA, Finding, Topic, scan_permutations
 from cohortlens.cohorts.sample import Sample
 from cohortlens.errors import NotEstimable
 from cohortlens.progress import Progress
 from cohortlens.stats.correction import ALPHA, holm
 from cohortlens.stats.linear import Fit
+from cohortlens.wording import some_of
 from cohortlens.xray.acquisition import acquisition_attributes, acquisition_ties, whose
 from cohortlens.xray.anova import strongest_ranges
 from cohortlens.xray.comparison import Comparison, compare

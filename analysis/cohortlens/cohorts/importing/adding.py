@@ -7,8 +7,8 @@ import pandas as pd
 
 from cohortlens.cohorts.importing import ledger
 from cohortlens.cohorts.importing.inventory import Inventory
-from cohortlens.cohorts.importing.source import unused_name
 from cohortlens.cohorts.tables.matching import among
+from cohortlens.wording import unused_name
 
 
 def name_apart(old: Inventory, found: pd.DataFrame, label: str) -> tuple[Inventory, pd.DataFrame, str]:

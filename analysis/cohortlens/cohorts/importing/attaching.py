@@ -12,13 +12,14 @@ from cohortlens.cohorts.importing.keeping import load_table
 from cohortlens.cohorts.importing.linking import key_of
 from cohortlens.cohorts.importing.measured_tables import measured_kind, without_measurements
 from cohortlens.cohorts.importing.recipe import Attachment, Recipe
-from cohortlens.cohorts.importing.source import Source, unused_name
+from cohortlens.cohorts.importing.source import Source
 from cohortlens.cohorts.store import Kind
 from cohortlens.cohorts.tables.matching import IMAGE_SUFFIX
 from cohortlens.cohorts.tables.reading import read_table
 from cohortlens.cohorts.tables.roles import RoleChoice, assign_roles
 from cohortlens.cohorts.tables.table import Table
 from cohortlens.errors import InputError
+from cohortlens.wording import unused_name
 
 RoleOptions = Mapping[str, str] | Sequence[RoleChoice]
 """The user's corrections: {role: column}, or choices that can also name a table."""

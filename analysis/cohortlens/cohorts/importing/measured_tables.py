@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from cohortlens.cohorts.importing import ledger
 from cohortlens.cohorts.importing.inventory import Inventory
 from cohortlens.cohorts.importing.recipe import Attachment
-from cohortlens.cohorts.importing.source import unused_name
 from cohortlens.cohorts.store import Kind
 from cohortlens.cohorts.tables.numbers import parse_numbers, unreadable
 from cohortlens.cohorts.tables.reading import GRAY_COLUMN
@@ -21,6 +20,7 @@ from cohortlens.cohorts.tables.roles import RoleChoice, assign_roles, columns_fo
 from cohortlens.cohorts.tables.table import Table
 from cohortlens.cohorts.tables.vocabulary import WORDS
 from cohortlens.errors import InputError
+from cohortlens.wording import unused_name
 
 _LAB_RANGES = {"lab_l": (0, 100), "lab_a": (-128, 128), "lab_b": (-128, 128)}
 # Percentages are stored as counts of this many pixels; the analyses turn them back.

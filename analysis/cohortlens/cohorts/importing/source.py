@@ -15,6 +15,7 @@ from cohortlens.cohorts.tables.reading import TABLE_SUFFIXES
 from cohortlens.errors import InputError
 from cohortlens.imaging.header import SIGNATURE_BYTES, looks_like_image
 from cohortlens.paths import data_folder
+from cohortlens.wording import unused_name
 
 MAX_FILES = 5_000_000
 MAX_UNPACKED_BYTES = 1024**4
@@ -210,16 +211,6 @@ def _sort_out(files: Sequence[SourceFile], source: Source) -> None:
             )
     source.images.sort(key=lambda file: file.name)
     source.tables.sort(key=lambda file: file.name)
-
-
-def unused_name(name: str, taken: set[str]) -> str:
-    """Reserve `name`, numbering it if an earlier file has it."""
-    unique, copy = name, 1
-    while unique in taken:
-        copy += 1
-        unique = f"{name} ({copy})"
-    taken.add(unique)
-    return unique
 
 
 def _starts_like_image(file: SourceFile, source: Source) -> bool:

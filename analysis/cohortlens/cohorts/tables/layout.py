@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 
 from cohortlens.cohorts.tables.vocabulary import ROLE_NAMES, plain
+from cohortlens.wording import unused_name
 
 SAMPLE_ROWS = 200
 # In order of trust: a comma also turns up in numbers, and a bar in lists of findings.
@@ -81,17 +82,13 @@ def has_key_name(row: Row) -> bool:
 
 def column_names(header: Row) -> list[str]:
     """Tidy the header: no stray spaces, a name for every column, and no name twice."""
-    names: dict[str, None] = {}
+    names, taken = [], set[str]()
     for position, cell in enumerate(_unbracketed(header), start=1):
         name = " ".join(_INVISIBLE.sub("", cell).split())
         if not name or re.fullmatch(r"Unnamed: \d+", name):
             name = unnamed(position)
-        unique, copy = name, 1
-        while unique in names:
-            copy += 1
-            unique = f"{name} ({copy})"
-        names[unique] = None
-    return list(names)
+        names.append(unused_name(name, taken))
+    return names
 
 
 def _unbracketed(header: Row) -> list[str]:

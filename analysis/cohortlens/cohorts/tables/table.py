@@ -7,6 +7,7 @@ import pandas as pd
 from cohortlens.cohorts.tables.numbers import DecimalMark, parse_numbers, unreadable
 from cohortlens.cohorts.tables.vocabulary import plain
 from cohortlens.errors import InputError
+from cohortlens.wording import first_few
 
 _COLUMNS_SHOWN = 15
 
@@ -46,8 +47,7 @@ class Table:
 
     def column_list(self) -> str:
         """Name the columns, for a message."""
-        more = ", …" if len(self.columns) > _COLUMNS_SHOWN else ""
-        return ", ".join(self.columns[:_COLUMNS_SHOWN]) + more
+        return first_few(self.columns, most=_COLUMNS_SHOWN)
 
     def numbers(self, column: str) -> pd.Series:
         """Read a column as float64, with NaN for blanks, or name the first cell that is no number."""
