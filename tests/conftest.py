@@ -53,7 +53,7 @@ def real_folder(tmp_path_factory):
 
 @pytest.fixture
 def real_cohorts(real_data, real_folder, data_folder, monkeypatch):
-    """`real_cohorts("nih", "odir")` imports each once per run and switches to their folder. Do not edit them."""
+    """`real_cohorts("nih", "odir")` imports each once per run and switches to their folder. Read only."""
     from cohortlens.cohorts.importer import import_cohort
     from cohortlens.cohorts.store import list_cohorts, open_cohort
 

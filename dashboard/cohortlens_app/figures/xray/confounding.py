@@ -52,6 +52,9 @@ def draw_confounding(result: ConfoundingResult, sample: Sample, _: object) -> Dr
         sentence=_sentence(result),
         data=table,
         figure=_figure(result, table, names),
+        narrow=lambda: _figure(result, table, names).update_traces(
+            texttemplate="%{x:.2f}", selector={"type": "bar"}
+        ),
         table=rows.with_notes(shown, table),
         caption="Left: MANOVA on one image per patient, with permutation p-values; the adjusted test "
         "permutes within strata, and the strata's own tests are corrected together by Holm's method. "
