@@ -6,14 +6,13 @@ import json
 import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import psutil
 from filelock import FileLock
 
-from cohortlens_app.jobs.state import Job, Lane, Request, State, jobs_folder
+from cohortlens_app.jobs.state import Job, Lane, Request, State, jobs_folder, started_jobs
 
 KEPT_SECONDS = 24 * 3600
 
@@ -68,7 +67,6 @@ def cancel(job: Job) -> None:
 
 
 def _forget_old_jobs() -> None:
-    for path in jobs_folder().glob("*/state.json"):
-        state = Job(path.parent.name).state()
-        if state and not state.active and time.time() - path.stat().st_mtime > KEPT_SECONDS:
-            shutil.rmtree(path.parent, ignore_errors=True)
+    for job in started_jobs():
+        if (state := job.state()) and not state.active and job.seconds_unchanged() > KEPT_SECONDS:
+            shutil.rmtree(job.folder, ignore_errors=True)

@@ -15,7 +15,7 @@ from cohortlens.cohorts.tables.roles import RoleChoice
 from cohortlens.progress import Progress
 from cohortlens_app.jobs.analyses import queue_precompute
 from cohortlens_app.jobs.control import request_for
-from cohortlens_app.jobs.state import Job, Request, jobs_folder
+from cohortlens_app.jobs.state import Job, Request, started_jobs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,9 +57,8 @@ def order_of(job: Job) -> Order | None:
 
 def latest_import(name: str) -> Job | None:
     """The most recent job that imported under this name."""
-    paths = sorted(jobs_folder().glob("*/state.json"), key=lambda path: -path.stat().st_mtime)
-    jobs = (Job(path.parent.name) for path in paths)
-    return next((job for job in jobs if (order := order_of(job)) and order.name == name), None)
+    jobs = [job for job in started_jobs() if (order := order_of(job)) and order.name == name]
+    return min(jobs, key=Job.seconds_unchanged, default=None)
 
 
 def run_import(progress: Progress, **arguments: Any) -> str:

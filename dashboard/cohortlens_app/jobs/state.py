@@ -104,6 +104,9 @@ class Job:
     def seconds_unwatched(self) -> float:
         return time.time() - (self.folder / "request.json").stat().st_mtime
 
+    def seconds_unchanged(self) -> float:
+        return time.time() - (self.folder / "state.json").stat().st_mtime
+
     def _read(self) -> State | None:
         try:
             return State(**json.loads((self.folder / "state.json").read_bytes()))
@@ -111,7 +114,11 @@ class Job:
             return None
 
 
+def started_jobs() -> list[Job]:
+    """Every job that is on record, ended or not."""
+    return [Job(path.parent.name) for path in sorted(jobs_folder().glob("*/state.json"))]
+
+
 def active_jobs() -> list[tuple[Job, State]]:
     """The jobs that are queued or running."""
-    jobs = [Job(path.parent.name) for path in sorted(jobs_folder().glob("*/state.json"))]
-    return [(job, state) for job in jobs if (state := job.state()) and state.active]
+    return [(job, state) for job in started_jobs() if (state := job.state()) and state.active]
