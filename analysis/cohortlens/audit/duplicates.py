@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from cohortlens.audit.duplicates_search import Pairs, Thumbnails, find_copies
 from cohortlens.cohorts.grouping import MOST_GROUPS
 from cohortlens.cohorts.sample import Sample
+from cohortlens.cohorts.scoring import SCORES
 from cohortlens.cohorts.store import THUMBNAIL_SHAPE
 from cohortlens.progress import Progress, silent
 
@@ -28,8 +29,6 @@ SPLIT_VALUES = frozenset(
         "holdout",
     }
 )
-MEASURED = frozenset({"rps", "rps_quintile"})
-"""Attributes that come from the pixels, not from the user's table."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def duplicates(
     labels = [
         name
         for name in sample.attributes
-        if name not in {"cohort", split, *MEASURED}
+        if name not in {"cohort", split, *SCORES}
         and (name == "age" or sample.values(name).nunique() <= MOST_GROUPS)
     ]
     differing = pd.DataFrame(

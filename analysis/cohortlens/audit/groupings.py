@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from cohortlens.cohorts.grouping import as_groups
+from cohortlens.cohorts.grouping import as_groups, with_missing
 from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.selection import MISSING
 from cohortlens.errors import NotEstimable
-from cohortlens.xray.ppi import gray_columns, sample_ppi
+from cohortlens.xray.ppi import range_shares
 
 MOST_PAIRS = 60
 _FIRST = ("race", "group", "sex", "age", "rps_quintile", "site", "device", "view")
@@ -28,11 +28,15 @@ def audit_groupings(
     if pair and (pair := sample.pool.attribute(pair)) != sample.by:
         groupings[f"{sample.by} × {pair}"] = _crossed(sample.groups(), sample.groups(pair))
     if gray:
-        groupings[f"% of pixels at gray {gray[0]}–{gray[1]}"] = _gray_share(sample, gray)
+        shares = pd.Series(range_shares(sample, np.arange(len(sample)), gray).round(6))
+        groupings[f"% of pixels at gray {gray[0]}–{gray[1]}"] = as_groups(shares)
     for name in others:
         if name not in groupings and len((groups := sample.groups(name)).cat.categories) > 1:
             groupings[name] = groups
-    return {name: _with_missing(groups) for name, groups in groupings.items()}
+    return {
+        name: with_missing(groups, MISSING) if groups.hasnans else groups
+        for name, groups in groupings.items()
+    }
 
 
 def _crossed(first: pd.Series, second: pd.Series) -> pd.Series:
@@ -45,17 +49,3 @@ def _crossed(first: pd.Series, second: pd.Series) -> pd.Series:
         )
     codes = first.cat.codes.astype(int) * len(second.cat.categories) + second.cat.codes
     return pd.Series(pd.Categorical.from_codes(codes.where(first.notna() & second.notna(), -1), names))
-
-
-def _gray_share(sample: Sample, gray: tuple[int, int]) -> pd.Series:
-    blocks = np.array_split(np.arange(len(sample)), len(sample) // 10_000 + 1)
-    share = np.concatenate(
-        [sample_ppi(sample, block)[:, gray_columns(*gray)].sum(axis=1) for block in blocks]
-    )
-    return as_groups(pd.Series(share.round(6)))
-
-
-def _with_missing(groups: pd.Series) -> pd.Series:
-    if not groups.isna().any():
-        return groups
-    return groups.cat.set_categories(list(dict.fromkeys([*groups.cat.categories, MISSING]))).fillna(MISSING)

@@ -14,7 +14,7 @@ from cohortlens.cohorts.selection import MISSING
 from cohortlens.errors import InputError, NotEstimable
 from cohortlens.progress import Progress, silent
 from cohortlens.stats import bootstrap
-from cohortlens.stats.bootstrap import Estimate, Interval
+from cohortlens.stats.bootstrap import NO_INTERVAL, Estimate, Interval
 from cohortlens.stats.correction import holm
 from cohortlens.stats.metrics import MEANS, METRICS, Metric, confusion, threshold_for_sensitivity
 from cohortlens.transfer.labels import Label, label_choices, read_label
@@ -23,7 +23,6 @@ OVERALL = "all"
 FEWEST_PATIENTS = 5
 """A gap is tested only where the metric rests on this many patients in both groups."""
 FALLBACK_SENSITIVITY = 0.8
-_NO_INTERVAL = Interval(math.nan, math.nan, math.nan)
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class _Judge:
             self.truth, self.scores, self.resamples, rows=rows, threshold=self.threshold, widen=self.widen
         )
         if not _are_probabilities(self.scores):
-            found |= {name: Estimate(_NO_INTERVAL, found[name].draws * math.nan, 0) for name in MEANS}
+            found |= {name: Estimate(NO_INTERVAL, found[name].draws * math.nan, 0) for name in MEANS}
         return found
 
 
@@ -235,7 +234,7 @@ def _records(
         record |= {"threshold": judge.threshold, "reference": reference}
         for metric in METRICS:
             gap = (
-                _NO_INTERVAL
+                NO_INTERVAL
                 if group == reference
                 else bootstrap.group_gap(estimates[group][metric], estimates[reference][metric])
             )

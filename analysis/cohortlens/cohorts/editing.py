@@ -20,7 +20,7 @@ from cohortlens.cohorts.importing.claims import RACE_ORIGINAL, SPELLING_SEPARATO
 from cohortlens.cohorts.importing.inventory import read_inventory, save
 from cohortlens.cohorts.importing.recipe import Band, Recipe, Relabel, read_recipe, replaced_by
 from cohortlens.cohorts.importing.unfinished import explained_disk_errors
-from cohortlens.cohorts.storage.columns import is_reserved
+from cohortlens.cohorts.storage.columns import find_attribute, is_reserved
 from cohortlens.cohorts.storage.manifest import commit
 from cohortlens.cohorts.storage.places import checked_name, locked
 from cohortlens.cohorts.store import Cohort, find_cohort, open_cohort, open_folder
@@ -89,7 +89,7 @@ def relabel(
     With `into`, the result is a new attribute and the old one stays.
     """
     with changing(name) as cohort:
-        attribute = _attribute(cohort, attribute)
+        attribute = find_attribute(attribute, cohort.attributes)
         _check_values(attribute, values, as_text(cohort.rows[attribute]).dropna().unique().tolist())
         target = _new_attribute(cohort, into) if into else attribute
         edit = Relabel(attribute=attribute, into=target, values=_trimmed(values))
@@ -102,7 +102,7 @@ def band_attribute(name: str, attribute: str, cuts: Sequence[float], *, into: st
     if not cuts or not all(map(math.isfinite, cuts)):
         raise InputError("Give the numbers at which to cut, such as 40 60.")
     with changing(name) as cohort:
-        attribute = _attribute(cohort, attribute)
+        attribute = find_attribute(attribute, cohort.attributes)
         if not pd.api.types.is_numeric_dtype(cohort.rows[attribute]):
             raise InputError(f"{attribute} is not numeric. Merge its groups by relabelling them.")
         target = _new_attribute(cohort, into or f"{attribute}_band")
@@ -142,15 +142,6 @@ def _rebuild(cohort: Cohort, recipe: Recipe, *, required: set[str] | None = None
     inventory = read_inventory(cohort)
     _, description, _ = describe_fitting(inventory.found, recipe, cohort.kind, required=required or set())
     return save(cohort.name, cohort.kind, inventory, recipe, description, simulated=cohort.simulated)
-
-
-def _attribute(cohort: Cohort, name: str) -> str:
-    matches = [each for each in cohort.attributes if each.casefold() == name.strip().casefold()]
-    if not matches:
-        raise InputError(
-            f"{cohort.name} has no attribute {name!r}. Choose from: {', '.join(cohort.attributes)}."
-        )
-    return name if name in matches else matches[0]
 
 
 def _new_attribute(cohort: Cohort, name: str) -> str:

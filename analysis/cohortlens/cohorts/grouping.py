@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 FEW_VALUES = 8
 """A numeric attribute with at most this many values, such as a grade, is grouped by value."""
@@ -74,3 +75,10 @@ def with_missing(groups: pd.Series, name: str) -> pd.Series:
     """Put the rows without a group into a last group of this name."""
     others = [level for level in groups.cat.categories if level != name]
     return groups.cat.set_categories([*others, name]).fillna(name)
+
+
+def patients_per_group(patients: NDArray[np.intp], groups: pd.Series) -> NDArray[np.intp]:
+    """Count the distinct patients in each category of `groups`. A patient may be in several."""
+    codes, size = groups.cat.codes.to_numpy(np.intp), len(groups.cat.categories)
+    pairs = pd.unique((patients * size + codes)[codes >= 0])
+    return np.bincount(pairs % max(size, 1), minlength=size)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cohortlens.cohorts.grouping import as_groups, is_continuous
+from cohortlens.cohorts.grouping import as_groups, is_continuous, patients_per_group
+from cohortlens.cohorts.scoring import LAB, score_eyes
 from cohortlens.cohorts.store import Cohort
 
 
@@ -27,10 +28,8 @@ def cohort_table(cohort: Cohort, *, scale: str | None = None, strictness: float 
         usable = pd.Series(cohort.usable)
         parts.append(counts if usable.all() else counts.astype("UInt32").where(usable, axis=0))
     elif cohort.kind == "fundus":
-        from cohortlens.cohorts.scoring import score_eyes
-
         scores = score_eyes([cohort], scale=scale, strictness=strictness)
-        colour = cohort.measurements[["lab_l", "lab_a", "lab_b"]]
+        colour = cohort.measurements[LAB]
         rest = cohort.measurements.drop(columns=colour.columns)
         parts += [colour, scores.tables[0].assign(rps_scale=scores.scale.name), rest]
     return pd.concat(parts, axis=1)
@@ -45,11 +44,10 @@ def attribute_counts(cohort: Cohort) -> list[AttributeCounts]:
     for name in cohort.attributes:
         values, groups = rows[name], as_groups(rows[name])
         codes, levels = groups.cat.codes.to_numpy(np.int64), groups.cat.categories
-        pairs = pd.unique((patients * len(levels) + codes)[codes >= 0])
         table = pd.DataFrame(
             {
                 "images": np.bincount(codes[codes >= 0], minlength=len(levels)),
-                "patients": np.bincount(pairs % max(1, len(levels)), minlength=len(levels)),
+                "patients": patients_per_group(patients, groups),
             },
             index=levels,
         )

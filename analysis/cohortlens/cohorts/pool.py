@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from cohortlens.cohorts.grouping import MOST_GROUPS, as_groups, by_value, drop_empty, is_continuous
 from cohortlens.cohorts.scales import open_scale
-from cohortlens.cohorts.scoring import score_eyes
+from cohortlens.cohorts.scoring import SCORES, score_eyes
 from cohortlens.cohorts.selection import Selection
+from cohortlens.cohorts.storage.columns import find_attribute
 from cohortlens.cohorts.store import Cohort, open_cohort
 from cohortlens.errors import InputError
 
@@ -51,12 +52,7 @@ class Pool:
 
     def attribute(self, name: str) -> str:
         """The attribute of this name, in whatever letter case it was typed."""
-        if name in self.attributes:
-            return name
-        for attribute in self.attributes:
-            if attribute.casefold() == name.strip().casefold():
-                return attribute
-        raise InputError(f"There is no attribute {name!r}. Choose from: {', '.join(self.attributes)}.")
+        return find_attribute(name, self.attributes)
 
 
 @dataclass(frozen=True)
@@ -93,7 +89,7 @@ def _build(request: _Request) -> Pool:
         )
         for index, table in zip(fundus, scores.tables, strict=True):
             tables[index] = pd.concat([tables[index], table], axis=1)
-        attributes += ["rps", "rps_quintile"]
+        attributes += SCORES
         scale = scores.scale.name
 
     names = [cohort.name for cohort in cohorts]

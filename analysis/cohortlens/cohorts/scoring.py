@@ -16,6 +16,9 @@ from cohortlens.imaging.fundus.gate import rejection_reasons
 
 LAB = ["lab_l", "lab_a", "lab_b"]
 
+SCORES = ("rps", "rps_quintile")
+"""The attributes that come from the photographs, not from the user's tables."""
+
 UNFITTED = Scale(
     name="none: too few photographs to fit one",
     centre=(0.0, 0.0),

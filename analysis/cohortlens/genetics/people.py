@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from cohortlens.cohorts.sample import Sample
+from cohortlens.cohorts.scoring import SCORES
 from cohortlens.errors import InputError, NotEstimable
 from cohortlens.pigment.covariates import (
-    SCORES,
     USUAL_COVARIATES,
     Covariate,
     read_covariate,

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from cohortlens.cohorts.sample import Sample
 from cohortlens.genetics.diagnoses import Diagnosis, read_diagnoses
 from cohortlens.genetics.people import People, identified_people
+from cohortlens.genetics.summary import log_p_of
 from cohortlens.progress import Progress, silent
 from cohortlens.stats.bootstrap import Z_95
 
@@ -56,8 +57,6 @@ def phewas(
     progress: Progress = silent,
 ) -> Phewas:
     """Fit a logistic regression for each diagnosis, adjusted for `adjust`: by default age and sex."""
-    from scipy.special import log_ndtr
-
     people = identified_people(sample, adjust)
     found, notes = read_diagnoses(diagnoses, people.ids)
     design = np.column_stack([np.ones(len(people.ids)), *(each.columns() for each in people.covariates)])
@@ -69,7 +68,7 @@ def phewas(
     table = pd.DataFrame(rows)
     n_tests = int(table["reason"].isin(["", NOT_CONVERGED]).sum())
     beta, se = table["beta"], table["se"]
-    log_p = -(log_ndtr(-(beta / se).abs()) + math.log(2)) / math.log(10)
+    log_p = log_p_of(beta / se)
     table = table.drop(columns="reason").assign(
         odds_ratio=np.exp(beta),
         low=np.exp(beta - Z_95 * se),

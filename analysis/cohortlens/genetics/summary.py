@@ -112,8 +112,6 @@ def _chromosome_numbers(names: pd.Series) -> NDArray[np.int8]:
 
 def _log_p(rows: pd.DataFrame, given: pd.Series, z: pd.Series) -> pd.Series:
     """-log10 p as the file gives it, else from its p-value, else from the effect and its standard error."""
-    from scipy.special import log_ndtr
-
     log_p = given.where(np.isfinite(given))
     if "p" in rows and log_p.hasnans:
         text = rows["p"].astype("str")
@@ -125,7 +123,14 @@ def _log_p(rows: pd.DataFrame, given: pd.Series, z: pd.Series) -> pd.Series:
             log_p = log_p.fillna(-np.log10(parts[0].where(parts[0] > 0)) - parts[1])
         z = z.where(p.isna() | (p == 0))
     z = z[log_p.isna() & np.isfinite(z)]
-    return log_p.fillna(-(log_ndtr(-z.abs()) + math.log(2)) / math.log(10))
+    return log_p.fillna(log_p_of(z))
+
+
+def log_p_of(z: pd.Series) -> pd.Series:
+    """The two-sided -log10 p of z-scores, also where p itself is too small for a float."""
+    from scipy.special import log_ndtr
+
+    return -(log_ndtr(-z.abs()) + math.log(2)) / math.log(10)
 
 
 def variant_names(variants: pd.DataFrame) -> pd.Series:

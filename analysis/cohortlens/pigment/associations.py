@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortlens.cohorts.sample import Sample
+from cohortlens.cohorts.scoring import SCORES
 from cohortlens.errors import InputError, NotEstimable
 from cohortlens.pigment.covariates import (
     MISSING,
-    SCORES,
     VARIES,
     Covariate,
     equal_bands,

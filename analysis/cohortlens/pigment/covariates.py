@@ -8,15 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortlens.cohorts.grouping import is_continuous
+from cohortlens.cohorts.grouping import is_continuous, with_missing
 from cohortlens.cohorts.sample import Sample
 from cohortlens.errors import InputError
 
 MISSING = "Missing"
 VARIES = "Varies within patient"
 USUAL_COVARIATES = ("age", "sex")
-SCORES = ("rps", "rps_quintile")
-"""The attributes that are the outcome itself."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +72,7 @@ def read_covariate(
     if is_continuous(sample.pool.rows[name]) and not (name == sample.by and sample.selection.bands):
         means = values.groupby(images["person"]).mean()
         if quintiles:
-            return as_levels(name, _with_missing(equal_bands(means, 5)), ordered=True)
+            return as_levels(name, with_missing(equal_bands(means, 5), MISSING), ordered=True)
         return Covariate(name, means, step=_round_step(means))
     levels = patient_levels(sample.groups(name)[images.index], images["person"])
     return as_levels(name, levels, reference=reference, ordered=values.dtype == float)
@@ -87,7 +85,7 @@ def patient_levels(groups: pd.Series, patients: pd.Series) -> pd.Series:
         pd.Categorical.from_codes(codes["min"].fillna(-1).astype(int), groups.cat.categories), codes.index
     )
     levels = levels.cat.add_categories(VARIES).mask(codes["min"] < codes["max"], VARIES)
-    return _with_missing(levels)
+    return with_missing(levels, MISSING)
 
 
 def as_levels(
@@ -133,11 +131,6 @@ def equal_bands(values: pd.Series, count: int) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(ends.index.get_indexer(band), names), known.index).reindex(
         values.index
     )
-
-
-def _with_missing(levels: pd.Series) -> pd.Series:
-    others = [level for level in levels.cat.categories if level != MISSING]
-    return levels.cat.set_categories([*others, MISSING]).fillna(MISSING)
 
 
 def _round_step(values: pd.Series) -> float:

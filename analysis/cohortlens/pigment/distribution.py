@@ -12,7 +12,7 @@ from cohortlens.cohorts.scales import QUINTILES, Scale
 from cohortlens.errors import NotEstimable
 from cohortlens.pigment.density import density, shared_grid
 from cohortlens.pigment.patients import FEWEST_PATIENTS, cautions, scale_of, scored_images, scores_by_group
-from cohortlens.stats.bootstrap import Interval
+from cohortlens.stats.bootstrap import NO_INTERVAL, Interval
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def median_interval(scores: NDArray[np.float64]) -> Interval:
     from scipy.special import bdtr
 
     if not len(scores):
-        return Interval(math.nan, math.nan, math.nan)
+        return NO_INTERVAL
     ordered, median = np.sort(scores), float(np.median(scores))
     outside = bisect_right(range(len(scores)), 0.025, key=lambda below: bdtr(below, len(scores), 0.5))
     if not outside:

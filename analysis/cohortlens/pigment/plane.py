@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.scales import Scale, fit_scale
+from cohortlens.cohorts.scoring import LAB
 from cohortlens.errors import NotEstimable
 from cohortlens.pigment.distribution import GroupScores, pigment_distribution
 from cohortlens.pigment.patients import (
@@ -47,7 +48,7 @@ class Plane:
 def colour_plane(sample: Sample, *, seed: int = 0) -> Plane:
     """Set the sample's colours against its scale, its lightness and its cameras."""
     scale, images = scale_of(sample), scored_images(sample)
-    colours = sample.rows.loc[images.index, ["lab_l", "lab_a", "lab_b"]]
+    colours = sample.rows.loc[images.index, LAB]
     total = float(colours[["lab_a", "lab_b"]].var().sum())
     camera = camera_attribute(sample)
     cameras: tuple[GroupScores, ...] = ()

@@ -1,6 +1,5 @@
 """Whom the quality gate rejects: by group, by pigment, and at each strictness."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +11,7 @@ from cohortlens.cohorts.scales import QUINTILES
 from cohortlens.errors import NotEstimable
 from cohortlens.imaging.fundus.gate import MOST_STRICT, REASONS, RULES, rejection_reasons
 from cohortlens.pigment.patients import scale_of
-from cohortlens.stats.bootstrap import Interval, wilson_interval
+from cohortlens.stats.bootstrap import NO_INTERVAL, Interval, wilson_interval
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ def _count(name: str, rows: pd.DataFrame) -> Rejected:
 def _clustered_share(failed: pd.Series, patients: pd.Series) -> Interval:
     """Wilson's interval at the effective sample size, since a patient's photographs tend to fail together."""
     if failed.empty:
-        return Interval(math.nan, math.nan, math.nan)
+        return NO_INTERVAL
     share = float(failed.mean())
     residuals = (failed - share).groupby(patients).sum()
     variance = float((residuals**2).sum()) / len(failed) ** 2

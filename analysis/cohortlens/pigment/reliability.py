@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.scales import first_axis
-from cohortlens.cohorts.scoring import LAB
+from cohortlens.cohorts.scoring import LAB, SCORES
 from cohortlens.errors import NotEstimable
 from cohortlens.pigment.patients import scored_images, thinned
 from cohortlens.stats.icc import Agreement, agreement
@@ -71,7 +71,7 @@ def pigment_reliability(sample: Sample, *, seed: int = 0) -> Reliability:
             f"there are {len(paired[EYES])} and {len(paired[REPEATS])}. It uses the columns for patient and "
             "eye."
         )
-    if len(groups := images["group"].cat.categories) > 1 and sample.by not in ("eye", "rps", "rps_quintile"):
+    if len(groups := images["group"].cat.categories) > 1 and sample.by not in ("eye", *SCORES):
         for name, pairs in paired.items():
             for group in groups if len(pairs) else ():
                 own = pairs[(pairs["group_1"] == group) & (pairs["group_2"] == group)]

@@ -31,6 +31,9 @@ class Interval:
         return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
 
 
+NO_INTERVAL = Interval(math.nan, math.nan, math.nan)
+
+
 @dataclass(frozen=True)
 class Resamples:
     """One set of draws. Statistics computed from the same set are paired."""

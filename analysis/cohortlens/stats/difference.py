@@ -6,10 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from cohortlens.stats.bootstrap import Interval
+from cohortlens.stats.bootstrap import NO_INTERVAL, Interval
 from cohortlens.stats.design import Design
-
-NO_INTERVAL = Interval(math.nan, math.nan, math.nan)
 
 
 def group_difference(values: NDArray[np.float64], design: Design, first: int, second: int) -> Interval:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cohortlens.errors import NotEstimable
-from cohortlens.stats.bootstrap import Z_95, Interval
+from cohortlens.stats.bootstrap import NO_INTERVAL, Z_95, Interval
 
 Matrix = NDArray[np.float64]
 
@@ -44,7 +44,7 @@ class LinearModel:
         from scipy.special import stdtr, stdtrit
 
         if np.abs(weights @ self.null_space).max(initial=0) > 1e-6:
-            return Interval(math.nan, math.nan, math.nan), math.nan
+            return NO_INTERVAL, math.nan
         value = float(weights @ self.coefficients)
         error = math.sqrt(max(float(weights @ self.covariance @ weights), 1e-300))
         margin = float(stdtrit(self.df_residual, 0.975)) * error
@@ -109,7 +109,7 @@ def correlation(x: ArrayLike, y: ArrayLike) -> Interval:
     """Pearson's r with the interval from Fisher's z; NaN for under four pairs, or without variation."""
     pairs = np.stack([x, y]).astype(np.float64)
     if pairs.shape[1] < 4 or not np.ptp(pairs, axis=1).all():
-        return Interval(math.nan, math.nan, math.nan)
+        return NO_INTERVAL
     r = float(np.asarray(np.corrcoef(pairs))[0, 1])
     z, margin = math.atanh(r * (1 - 1e-12)), Z_95 / math.sqrt(pairs.shape[1] - 3)
     return Interval(r, math.tanh(z - margin), math.tanh(z + margin))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortlens.cohorts.grouping import format_number
+from cohortlens.cohorts.grouping import by_value, drop_empty
 from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.selection import parse_range
 from cohortlens.errors import InputError, NotEstimable
@@ -58,9 +58,7 @@ class Label:
 
 
 def _as_text(values: pd.Series) -> pd.Series:
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return values.cat.remove_unused_categories()
-    return values.astype("category").cat.rename_categories(format_number)
+    return drop_empty(by_value(values))
 
 
 def _uncertain(levels: list[str]) -> set[str]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cohortlens.cohorts.grouping import patients_per_group
 from cohortlens.cohorts.sample import Sample
 from cohortlens.errors import InputError, NotEstimable
 from cohortlens.stats.arrays import NUMPY, Arrays
@@ -132,6 +133,16 @@ def compare(
     return Comparison(sample, positions, design, basis)
 
 
+def with_groups_of(comparison: Comparison, size: int, *, seed: int) -> Comparison:
+    """Cut every larger group down to `size` patients, drawn at random."""
+    rng, design = np.random.default_rng(seed), comparison.design
+    drawn = [
+        rng.choice(comparison.positions[design.groups == code], min(size, available), replace=False)
+        for code, available in enumerate(design.sizes)
+    ]
+    return compare(comparison.sample.subset(np.sort(np.concatenate(drawn))), adjust=comparison.basis.adjust)
+
+
 def covariate_names(sample: Sample, adjust: Sequence[str]) -> tuple[str, ...]:
     """Check the names of covariates and spell them as the sample does."""
     names = tuple(dict.fromkeys(sample.pool.attribute(name) for name in adjust))
@@ -155,9 +166,7 @@ def check_permutations(permutations: int) -> None:
 def _members(
     sample: Sample, groups: pd.Series, positions: NDArray[np.intp], fewest: int
 ) -> tuple[Group, ...]:
-    codes = groups.cat.codes.to_numpy()[positions]
-    pairs = np.unique(sample.units[positions] * len(groups.cat.categories) + codes)
-    sizes = np.bincount(pairs % max(len(groups.cat.categories), 1), minlength=len(groups.cat.categories))
+    sizes = patients_per_group(sample.units[positions], groups.iloc[positions])
     return tuple(
         Group(
             name,

@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from cohortlens.cohorts.sample import Sample
 from cohortlens.errors import NotEstimable
 from cohortlens.progress import Progress, silent
-from cohortlens.stats.bootstrap import Interval
+from cohortlens.stats.bootstrap import NO_INTERVAL, Interval
 from cohortlens.stats.correction import ALPHA, holm, permutations_for
-from cohortlens.stats.difference import NO_INTERVAL, group_difference
+from cohortlens.stats.difference import group_difference
 from cohortlens.stats.permutation import PERMUTATIONS
 from cohortlens.xray.acquisition import Tie, acquisition_attributes, acquisition_ties, commonest_values, named
 from cohortlens.xray.anova import extreme_groups, strongest_ranges
 from cohortlens.xray.comparison import Basis, Comparison, check_permutations, compare, covariate_names
 from cohortlens.xray.manova import ManovaTest, family_table, run_test, step
-from cohortlens.xray.ppi import gray_columns, sample_ppi
+from cohortlens.xray.ppi import gray_columns, range_shares
 from cohortlens.xray.probes.covariates import CovariateProbes, covariate_probes
 
 Verdict = Literal["no difference", "too few", "inseparable", "thin", "remains", "vanishes"]
@@ -178,7 +178,7 @@ def _focus(raw: Comparison, gray: tuple[int, int] | None) -> Focus:
     if gray is None:
         found = strongest_ranges(raw.fit(), names)[0]
         return Focus(found.low, found.high, found.higher, found.lower, chosen_by_data=True)
-    share = sample_ppi(raw.sample, raw.positions)[:, gray_columns(*gray)].sum(axis=1)
+    share = range_shares(raw.sample, raw.positions, gray)
     higher, lower = extreme_groups(np.bincount(raw.design.groups, share) / raw.design.sizes, raw.design.sizes)
     return Focus(max(gray[0], 1), gray[1], names[higher], names[lower], chosen_by_data=False)
 

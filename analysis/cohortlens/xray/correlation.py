@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from cohortlens.cohorts.sample import Sample
 from cohortlens.errors import NotEstimable
-from cohortlens.progress import Progress, silent
 from cohortlens.xray.ppi import sample_ppi
 
 FEWEST_PATIENTS = 3
@@ -24,8 +23,8 @@ class CorrelationResult:
     n_patients: int
 
 
-def gray_correlation(sample: Sample, *, seed: int = 0, progress: Progress = silent) -> CorrelationResult:
-    """Correlate every gray value with every other. Nothing here is random or slow."""
+def gray_correlation(sample: Sample) -> CorrelationResult:
+    """Correlate every gray value with every other."""
     percent = sample_ppi(sample, sample.first_of_each_patient())
     if len(percent) < FEWEST_PATIENTS:
         raise NotEstimable(f"A correlation needs {FEWEST_PATIENTS} patients, and there are {len(percent)}.")

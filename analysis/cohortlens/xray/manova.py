@@ -21,6 +21,7 @@ from cohortlens.xray.comparison import (
     Comparison,
     check_permutations,
     compare,
+    with_groups_of,
     with_tie_notes,
 )
 
@@ -178,9 +179,4 @@ def _scopes(sample: Sample) -> dict[str, Sample]:
 
 def _balanced(comparison: Comparison, seed: int) -> Comparison:
     """Draw from every group as many patients as the smallest has."""
-    rng, design = np.random.default_rng(seed), comparison.design
-    drawn = [
-        rng.choice(comparison.positions[design.groups == code], design.sizes.min(), replace=False)
-        for code in range(len(design.sizes))
-    ]
-    return compare(comparison.sample.subset(np.sort(np.concatenate(drawn))), adjust=comparison.basis.adjust)
+    return with_groups_of(comparison, comparison.design.sizes.min(), seed=seed)

@@ -32,6 +32,12 @@ def sample_ppi(sample: Sample, positions: NDArray[np.intp]) -> NDArray[np.float6
     return percent
 
 
+def range_shares(sample: Sample, positions: NDArray[np.intp], gray: tuple[int, int]) -> NDArray[np.float64]:
+    """The percentage of each image's pixels that lies in a gray range."""
+    blocks = np.array_split(positions, len(positions) // _BLOCK_ROWS + 1)
+    return np.concatenate([sample_ppi(sample, block)[:, gray_columns(*gray)].sum(axis=1) for block in blocks])
+
+
 def gray_columns(low: int, high: int) -> slice:
     """The PPI columns of a gray range, both ends included."""
     if not (0 <= low <= high <= 255 and high >= 1):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from cohortlens.audit.duplicates import sample_thumbnails
 from cohortlens.audit.findings.finding import PEOPLE, SCAN_ALPHA, Finding, Topic, scan_permutations
 from cohortlens.cohorts.sample import Sample
+from cohortlens.cohorts.scoring import LAB
 from cohortlens.errors import NotEstimable
 from cohortlens.progress import Progress
 from cohortlens.stats.correction import ALPHA, holm
@@ -17,7 +18,7 @@ from cohortlens.stats.linear import Fit
 from cohortlens.wording import some_of
 from cohortlens.xray.acquisition import acquisition_attributes, acquisition_ties, whose
 from cohortlens.xray.anova import strongest_ranges
-from cohortlens.xray.comparison import Comparison, compare
+from cohortlens.xray.comparison import Comparison, compare, with_groups_of
 from cohortlens.xray.confounding import MOST_DEFAULT_COVARIATES
 from cohortlens.xray.manova import ManovaTest, default_bins, run_test
 from cohortlens.xray.ppi import sample_ppi
@@ -27,7 +28,6 @@ MOST_PER_GROUP = 3000
 COARSE_BINS = 24
 """Few bins find a broad shift in tone; many find fine structure, such as a comb left by rescaling."""
 THUMBNAIL_COMPONENTS = 24
-LAB = ["lab_l", "lab_a", "lab_b"]
 SEEN_IN = {"xray": "histogram", "fundus": "retinal colour", "rop": "coarse look of the image"}
 
 
@@ -143,12 +143,7 @@ def _compare(sample: Sample, attribute: str, adjust: tuple[str, ...], seed: int)
     comparison = compare(sample.compared_by(attribute), adjust=adjust, groups=groups)
     if comparison.design.sizes.max() <= MOST_PER_GROUP:
         return comparison
-    rng, design = np.random.default_rng(seed), comparison.design
-    drawn = [
-        rng.permutation(comparison.positions[design.groups == code])[:MOST_PER_GROUP]
-        for code in range(len(design.sizes))
-    ]
-    return compare(comparison.sample.subset(np.sort(np.concatenate(drawn))), adjust=adjust)
+    return with_groups_of(comparison, MOST_PER_GROUP, seed=seed)
 
 
 def _fit(comparison: Comparison) -> Fit:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from cohortlens.audit.duplicates import MEASURED, duplicates
+from cohortlens.audit.duplicates import duplicates
 from cohortlens.audit.findings.copies import copy_findings, shared_image_findings
 from cohortlens.audit.findings.coverage import exclusion_findings, pigment_findings, thin_findings
 from cohortlens.audit.findings.finding import TOPICS, Finding
@@ -13,11 +13,12 @@ from cohortlens.audit.findings.model import model_findings
 from cohortlens.audit.findings.pixels import pixel_findings, scan_pixels
 from cohortlens.audit.findings.shortcuts import attribute_table, shortcut_findings
 from cohortlens.cohorts.sample import Sample
+from cohortlens.cohorts.scoring import SCORES
 from cohortlens.errors import InputError, NotEstimable
 from cohortlens.progress import Progress, silent
 from cohortlens.transfer.labels import Label, label_choices, read_label
 
-UNSCANNED = MEASURED | {"eye"}
+UNSCANNED = (*SCORES, "eye")
 """A patient's first photograph is nearly always of the same eye, so there would be nothing to compare."""
 
 

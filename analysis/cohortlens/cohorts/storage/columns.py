@@ -1,9 +1,11 @@
 """The columns of a cohort's rows: the fixed ones, and the two types that attributes take."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
+
+from cohortlens.errors import InputError
 
 FIXED_COLUMNS = ("image", "status", "reason", "patient", "digest")
 _COMPUTED_COLUMNS = re.compile(
@@ -17,6 +19,16 @@ _COMPUTED_COLUMNS = re.compile(
 def is_reserved(column: str) -> bool:
     """Tell whether CohortLens itself fills a column of this name."""
     return column in FIXED_COLUMNS or _COMPUTED_COLUMNS.fullmatch(column) is not None
+
+
+def find_attribute(name: str, attributes: Sequence[str]) -> str:
+    """Return the attribute of this name, in whatever letter case it was typed."""
+    if name in attributes:
+        return name
+    for attribute in attributes:
+        if attribute.casefold() == name.strip().casefold():
+            return attribute
+    raise InputError(f"There is no attribute {name!r}. Choose from: {', '.join(attributes)}.")
 
 
 def natural_order(values: Iterable[str]) -> list[str]:

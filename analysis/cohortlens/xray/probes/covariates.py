@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from cohortlens.cohorts.sample import Sample
 from cohortlens.errors import NotEstimable
 from cohortlens.progress import Progress
-from cohortlens.stats.bootstrap import Interval
-from cohortlens.stats.difference import NO_INTERVAL
+from cohortlens.stats.bootstrap import NO_INTERVAL, Interval
 from cohortlens.xray.acquisition import commonest_values
 from cohortlens.xray.probes.learning import Features, cross_fit
 from cohortlens.xray.probes.probe import histogram_features

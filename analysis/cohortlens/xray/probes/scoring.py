@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from cohortlens.stats.bootstrap import (
     CROSS_FIT_WIDENING,
+    NO_INTERVAL,
     RESAMPLES,
     Interval,
     Resamples,
@@ -14,7 +15,6 @@ from cohortlens.stats.bootstrap import (
     percentile_interval,
     resample_patients,
 )
-from cohortlens.stats.difference import NO_INTERVAL
 from cohortlens.stats.metrics import Curve, roc_curve
 from cohortlens.xray.probes.learning import Scores, scored_classes
 from cohortlens.xray.probes.task import Task

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from cohortlens.cohorts.grouping import is_continuous
 from cohortlens.cohorts.sample import Sample
+from cohortlens.cohorts.scoring import SCORES
 from cohortlens.errors import InputError
 from cohortlens.pigment.associations import Associations, pigment_associations
-from cohortlens.pigment.covariates import SCORES
 from cohortlens.progress import Progress
 from cohortlens_app.catalogue.entry import Analysis, View
 from cohortlens_app.catalogue.options import Option, Reference
