@@ -51,3 +51,15 @@ def test_the_key_follows_the_selection_and_the_cohort_but_not_the_display(make_c
     first = key()
     assert key(by=["arm"], gray=["3..9"]) == first
     assert len({first, key(where=["arm=x"]), key(seed=["1"])}) == 3
+
+
+def test_a_removed_cohort_takes_its_results_along(make_cohort):
+    for name in "ab":
+        make_cohort(name, arm=list("xyxy"))
+    studies = [
+        Study.from_query(find_analysis("curves"), {"cohort": list(names)}) for names in ("a", "ba", "b")
+    ]
+    for study in studies:
+        study.result()
+    cache.remove_with_results("a")
+    assert [cache.cached(study.key) is None for study in studies] == [True, True, False]

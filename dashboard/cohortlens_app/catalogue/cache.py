@@ -10,6 +10,7 @@ import diskcache
 from filelock import FileLock
 
 import cohortlens
+from cohortlens.cohorts.store import folder_for, remove_cohort
 from cohortlens.paths import cache_folder
 from cohortlens_app.catalogue import codec
 
@@ -53,7 +54,7 @@ def remember(key: str, compute: Callable[[], object]) -> Any:
     """The stored result, computed first if need be. Equal requests at one time compute it once."""
     if (result := cached(key)) is not None:
         return result
-    with FileLock(cache_folder() / "locks" / key):
+    with FileLock(cache_folder() / "locks" / hashlib.sha256(key.encode()).hexdigest()):
         if (result := cached(key)) is not None:
             return result
         result = compute()
@@ -61,3 +62,12 @@ def remember(key: str, compute: Callable[[], object]) -> Any:
         with _open() as store:
             store.set(key, content)
         return result
+
+
+def remove_with_results(name: str) -> None:
+    """Delete a cohort and every stored result that it is part of: they can hold its ids and pixels."""
+    cohort_key = folder_for(name).name
+    remove_cohort(name)
+    with _open() as store:
+        for key in [key for key in store if cohort_key in str(key).split(".")]:
+            store.delete(key)

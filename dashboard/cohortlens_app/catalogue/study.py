@@ -51,7 +51,7 @@ class Study:
 
     @cached_property
     def key(self) -> str:
-        """Changes whenever the result could."""
+        """Changes whenever the result could. It starts with the keys of its cohorts, for their removal."""
         files = []
         for path in files_of(self.options):
             if not path.exists():
@@ -66,7 +66,8 @@ class Study:
             files,
             depends_on(self.sample, self.options) if depends_on else None,
         ]
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+        digest = hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+        return ".".join([*(cohort.key for cohort in self.sample.cohorts), digest])
 
     @property
     def pace(self) -> Pace:

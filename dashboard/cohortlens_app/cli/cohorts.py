@@ -155,9 +155,9 @@ def _list(arguments: argparse.Namespace) -> None:
 
 
 def _remove(arguments: argparse.Namespace) -> None:
-    from cohortlens.cohorts.store import remove_cohort
+    from cohortlens_app.catalogue.cache import remove_with_results
 
-    remove_cohort(arguments.name)
+    remove_with_results(arguments.name)
     print(f"Removed {arguments.name}.")
 
 

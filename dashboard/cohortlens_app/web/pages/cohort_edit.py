@@ -15,9 +15,10 @@ from cohortlens.cohorts.importing.recipe import Band, Edit, read_recipe, table_n
 from cohortlens.cohorts.relocation import missing_roots, relocate
 from cohortlens.cohorts.storage.columns import natural_order
 from cohortlens.cohorts.storage.places import MAX_NAME_LENGTH
-from cohortlens.cohorts.store import Cohort, open_cohort, remove_cohort
+from cohortlens.cohorts.store import Cohort, open_cohort
 from cohortlens.cohorts.tables.numbers import parse_number
 from cohortlens.errors import InputError
+from cohortlens_app.catalogue.cache import remove_with_results
 from cohortlens_app.figures.text import listed
 from cohortlens_app.web.controls import labelled
 from cohortlens_app.web.pages.cohort_parts import box, caution, go_to, heading, pressed, server_path
@@ -241,7 +242,7 @@ def register(app: Dash) -> None:
         fields = {field["id"]["edit_field"]: field.get("value") or "" for field in ctx.states_list[0]}
         try:
             if button == "edit-delete":
-                remove_cohort(key)
+                remove_with_results(key)
                 go_to("/", {})
                 return None
             done = _apply(open_cohort(key), button["edit"], button["index"], attribute, fields)

@@ -15,10 +15,10 @@ from cohortlens.cohorts.store import (
     find_cohort,
     folder_for,
     list_cohorts,
-    remove_cohort,
     unreadable_cohorts,
 )
 from cohortlens.errors import InputError
+from cohortlens_app.catalogue.cache import remove_with_results
 from cohortlens_app.catalogue.options import Query
 from cohortlens_app.figures.cohorts import KIND_TITLES, file_size
 from cohortlens_app.figures.pictures import image_address
@@ -156,7 +156,7 @@ def _act(what: str, identity: str) -> None:
     for name in unfinished_imports():
         if what == "import" and folder_for(name).name == identity and not find_cohort(name):
             with contextlib.suppress(InputError):  # It is running elsewhere, and stays listed.
-                remove_cohort(name)
+                remove_with_results(name)
 
 
 def _register(app: Dash) -> None:
