@@ -32,6 +32,7 @@ NO = frozenset(
 UNCERTAIN = frozenset({"uncertain", "unknown", "equivocal", "indeterminate", "ungradable", "?"})
 USUAL_LABELS = ("label", "stage", "rop", "retinopathy", "disease", "diagnosis", "finding")
 VISIBLE_STAGES = frozenset({"1", "2", "3"})
+LATE_STAGES = frozenset({"4", "5"})
 
 
 @dataclass(frozen=True)
@@ -143,16 +144,13 @@ def read_label(
     text = _as_text(sample.pool.rows[attribute])
     levels = list(text.cat.categories)
     values = text.take(sample.pool_positions)
-    uncertain, left_out, notes = _uncertain(levels), np.zeros(len(sample), bool), []
+    uncertain, notes = _uncertain(levels), []
     chosen = positive
     if chosen:
         wanted = {level for choice in positive for level in _named(attribute, levels, choice)}
     elif _is_rop_stage(sample, attribute):
-        wanted, left_out = set(VISIBLE_STAGES), values.isin(["4", "5"]).to_numpy()
+        wanted = set(VISIBLE_STAGES)
         positive = tuple(level for level in levels if level in wanted) or ("1",)
-        if "treated" in sample.attributes:
-            treatment = _as_text(sample.values("treated")).astype("str").str.casefold()
-            left_out = left_out | (treatment.notna() & ~treatment.isin(NO | UNCERTAIN)).to_numpy()
     else:
         positive = _evident_positive(levels) or (tuple(levels[1:]) if either_way and len(levels) == 2 else ())
         if not positive:
@@ -163,6 +161,10 @@ def read_label(
             )
         wanted = set(positive)
 
+    left_out = np.zeros(len(sample), bool)
+    if _is_rop_stage(sample, attribute):
+        # A detached retina is never a negative example, whichever stages count as positive.
+        left_out = values.isin(LATE_STAGES - wanted).to_numpy() | _treated(sample)
     doubtful = values.isin(uncertain - wanted).to_numpy()
     blank = values.isna().to_numpy()
     if blank_is_negative:
@@ -179,6 +181,13 @@ def read_label(
     known = ~(blank | doubtful | left_out)
     truth = values.isin(wanted).to_numpy() & known
     return Label(attribute, positive, chosen, blank_is_negative, truth, known, doubtful, tuple(notes))
+
+
+def _treated(sample: Sample) -> NDArray[np.bool_]:
+    if "treated" not in sample.attributes:
+        return np.zeros(len(sample), bool)
+    treatment = _as_text(sample.values("treated")).astype("str").str.casefold()
+    return np.asarray(treatment.notna() & ~treatment.isin(NO | UNCERTAIN))
 
 
 def _named(attribute: str, levels: list[str], choice: str) -> list[str]:

@@ -56,3 +56,10 @@ def test_treated_eyes_are_left_out_and_counted(make_cohort):
     label = read_label(select(Selection(("a",))))
     assert label.known.tolist() == [True, True, False]
     assert "treated eye" in label.notes[0]
+
+
+def test_late_stages_are_never_negative_examples(make_cohort):
+    make_cohort("infants", "rop", stage=[0, 1, 2, 3, 4, 5])
+    sample = select(Selection(("infants",)))
+    assert read_label(sample, "stage", positive=("2..3",)).known.tolist() == [True] * 4 + [False] * 2
+    assert read_label(sample, "stage", positive=("3..",)).truth.tolist() == [False] * 3 + [True] * 3
