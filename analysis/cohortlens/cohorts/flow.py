@@ -16,16 +16,18 @@ def exclusion_flow(sample: Sample) -> pd.DataFrame:
         usable = len(cohort.rows) - len(excluded)
         selected = sample.rows[sample.rows["cohort"] == cohort.name]
         own = [("Found or listed", "", len(cohort.rows))]
-        own += [
-            ("Excluded at import", *pair) for pair in excluded.str.split(":").str[0].value_counts().items()
-        ]
+        own += _by_reason("Excluded at import", excluded.str.split(":").str[0])
         own += [("Usable", "", usable)]
         if len(selected) < usable:
             own.append(("Left out", "Outside the selection", usable - len(selected)))
         own.append(("Selected", "", len(selected)))
         if cohort.kind == "fundus":
             rejected = selected.loc[~selected["gradable"].astype(bool), "quality_reason"].astype("str")
-            own += [("Not gradable", *pair) for pair in rejected.value_counts().items()]
+            own += _by_reason("Not gradable", rejected)
             own.append(("Scored", "", len(selected) - len(rejected)))
         steps += [(cohort.name, *step) for step in own]
     return pd.DataFrame(steps, columns=["cohort", "step", "reason", "n_images"])
+
+
+def _by_reason(step: str, reasons: pd.Series) -> list[tuple[str, str, int]]:
+    return [(step, reason, count) for reason, count in reasons.value_counts().items()]

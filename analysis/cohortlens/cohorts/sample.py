@@ -113,7 +113,7 @@ class Sample:
         at = self.pool_positions if positions is None else self.pool_positions[positions]
         rows = self.pool.rows["row"].to_numpy()[at]
         if len(self.cohorts) == 1:
-            return np.asarray(self.cohorts[0].counts).take(rows, axis=0)
+            return np.asarray(self.cohorts[0].counts.take(rows, axis=0))
         owners = self.pool.rows["cohort"].array.codes[at]
         counts = np.empty((len(at), 256), np.uint32)
         for index, cohort in enumerate(self.cohorts):

@@ -102,9 +102,7 @@ def as_texts(value: object) -> list[str]:
     return [] if value is None else [str(value)]
 
 
-@cache
-def fields_of(options: type) -> tuple[Field, ...]:
-    """The fields of an options dataclass."""
+def _describe_fields(options: type) -> tuple[Field, ...]:
     hints = get_type_hints(options, include_extras=True)
     described = []
     for field in fields(options):
@@ -115,6 +113,10 @@ def fields_of(options: type) -> tuple[Field, ...]:
         literals = get_args(kind) if get_origin(kind) is Literal else ()
         described.append(Field(field.name, option, field.default, str if literals else kind, many, literals))
     return tuple(described)
+
+
+fields_of: Callable[[type], tuple[Field, ...]] = cache(_describe_fields)
+"""The fields of an options dataclass."""
 
 
 def read_options(options: type[O], query: Query) -> O:
