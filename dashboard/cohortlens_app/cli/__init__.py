@@ -30,6 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         use_device(parsed)
         parsed.run(parsed)
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        return 141
     except (InputError, OSError) as error:
         print(f"cohortlens: {error}", file=sys.stderr)
         return 1

@@ -52,17 +52,17 @@ def _analyze(arguments: argparse.Namespace) -> None:
         result = study.result(progress)
 
     table = study.table(result)
+    files = {f"{analysis.name}.csv": table_bytes(marked(table, study), "csv")}
+    if analysis.files:
+        files |= analysis.files(result, study.sample, study.options)
+    _write(files.items(), parsed.out, study)
+    print()
     print_table(table)
     view = analysis.views[0]
     try:
         print(f"\n{study.caption(view, study.draw(view, result))}")
     except NotEstimable as error:
         print(f"\n{error}")
-    print()
-    files = {f"{analysis.name}.csv": table_bytes(marked(table, study), "csv")}
-    if analysis.files:
-        files |= analysis.files(result, study.sample, study.options)
-    _write(files.items(), parsed.out, study)
     if parsed.format:
         _write_views(study, result, parsed, printing)
 
