@@ -59,7 +59,7 @@ class Scores:
 def read_scores(sample: Sample, path: Path) -> Scores:
     """Read a table with a column of images and a column of scores for each model or label.
 
-    A table with one score column may instead name the model or label of each row in a column of its own.
+    A table may instead name the model or label of each row in a column of its own.
     """
     table = read_table(path)
     images = pd.concat([cohort.rows["image"] for cohort in sample.cohorts], ignore_index=True)
@@ -175,7 +175,13 @@ def _spread(table: Table, names: pd.Series, scores: pd.DataFrame) -> pd.DataFram
         raise InputError(
             f"Column {keys[0]!r} of {table.name} names {key.nunique():,} models; at most 100 can be read."
         )
-    return pd.DataFrame({name: scores.iloc[:, 0].where(key == name) for name in key.unique()})
+    return pd.DataFrame(
+        {
+            name if scores.shape[1] == 1 else f"{name} {column}": values.where(key == name)
+            for column, values in scores.items()
+            for name in key.unique()
+        }
+    )
 
 
 def _varies_within_images(values: pd.Series, names: pd.Series) -> bool:

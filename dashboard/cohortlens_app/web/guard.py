@@ -1,7 +1,7 @@
 """Keep strangers and other web pages out, and keep the page from reaching other hosts."""
 
 import ipaddress
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, request
@@ -50,7 +50,7 @@ def _other_site() -> Response | None:
     return None
 
 
-def protect(server: Flask, script_hashes: Callable[[], list[str]]) -> None:
+def protect(server: Flask, script_hashes: Callable[[], Sequence[str]]) -> None:
     """Guard every route. `script_hashes` gives the inline scripts that the page may run."""
 
     server.before_request_funcs.setdefault(None, [])[:0] = [_other_site, _stranger]

@@ -8,7 +8,7 @@ from typing import IO, Any
 from dash import ALL, Dash, Input, Output, ctx, dcc, html
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
-from flask import request
+from flask import Flask, request
 from werkzeug.utils import secure_filename
 
 from cohortlens.files import write_atomically
@@ -72,7 +72,9 @@ def store_table(name: str, content: IO[bytes]) -> str:
 
 
 def register(app: Dash) -> None:
-    @app.server.put("/tables/<name>")
+    server: Flask = app.server
+
+    @server.put("/tables/<name>")
     def upload_table(name: str) -> dict[str, str]:
         request.max_content_length = LARGEST_BYTES
         return {"name": store_table(name, request.stream)}

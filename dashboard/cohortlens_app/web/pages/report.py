@@ -6,7 +6,7 @@ import dash_bootstrap_components as dbc
 from dash import ALL, Dash, Input, Output, State, ctx, dcc, html
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
-from flask import Response, send_from_directory
+from flask import Flask, Response, send_from_directory
 
 from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.store import KINDS, find_cohort
@@ -137,7 +137,9 @@ def _status(job: Job) -> tuple[Component | None, bool]:
 
 
 def register(app: Dash) -> None:
-    @app.server.get("/reports/<name>")
+    server: Flask = app.server
+
+    @server.get("/reports/<name>")
     def download_report(name: str) -> Response:
         return send_from_directory(
             reports_folder(),
