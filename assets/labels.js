@@ -7,6 +7,13 @@
   });
   document.addEventListener("pointerdown", () => setTimeout(() => (focused = null)));
 
+  // Dash takes a number typed beside a slider only when the field loses the focus.
+  document.addEventListener("keydown", ({ key, target }) => {
+    if (key !== "Enter" || !target.matches(".dash-range-slider-input")) return;
+    target.blur();
+    target.focus();
+  });
+
   function mend() {
     for (const field of document.querySelectorAll("[class*=dash-] > input:not([aria-label], [type=radio], [type=checkbox])")) {
       const name = field.closest("[role=group], [aria-label]")?.ariaLabel ?? (field.placeholder || "Value");
@@ -18,9 +25,20 @@
     for (const thumb of document.querySelectorAll("[role=slider]:not([aria-label])")) {
       thumb.ariaLabel = thumb.closest("[role=group]")?.ariaLabel ?? "Value";
     }
+    for (const figure of document.querySelectorAll(".dash-graph:not([tabindex])")) {
+      Object.assign(figure, { tabIndex: 0, role: "figure", ariaLabel: "Figure. Arrow keys move among its marks, and Enter opens their images." });
+    }
+    // An open menu is a list of real checkboxes or radio buttons, which may not sit inside options.
+    for (const menu of document.querySelectorAll(".dash-dropdown-content")) {
+      menu.ariaLabel = "Choices";
+      for (const part of menu.querySelectorAll("[role=listbox], [role=option]")) part.role = part.ariaSelected = null;
+    }
     for (const button of document.querySelectorAll(".dash-dropdown[aria-labelledby]")) button.removeAttribute("aria-labelledby");
     if (focused && !focused.isConnected && document.activeElement === document.body) {
-      document.getElementById(focused.id)?.focus({ preventScroll: true });
+      // An id can change with its control's default, and the name of its group stays.
+      const group = CSS.escape(focused.closest("[role=group]")?.ariaLabel ?? "");
+      const again = document.getElementById(focused.id) ?? document.querySelector(`[role=group][aria-label="${group}"] .dash-dropdown`);
+      again?.focus({ preventScroll: true });
     }
   }
   new MutationObserver(mend).observe(document.body, { childList: true, subtree: true });

@@ -69,7 +69,9 @@ def report_html(report: Report, renderer: Renderer, progress: Progress) -> str:
         blocks.append(_Block(number, section, caption, **_picture(section, renderer)))
 
     cohorts = {cohort.name: cohort for section in report.sections for cohort in section.study.sample.cohorts}
-    methods = list(dict.fromkeys(section.methods for section in report.sections))
+    methods: dict[str, list[str]] = {}
+    for block in blocks:
+        methods.setdefault(block.section.methods, []).append(block.number)
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
     return environment.get_template("report.html.jinja").render(
         title=listed(list(cohorts)),

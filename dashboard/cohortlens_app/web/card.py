@@ -95,7 +95,9 @@ def _content(card: Card, study: Study, view: AnyView, result: Any, parameters: s
     size = html.Span(
         study.size(drawing) + (" · simulated" if study.sample.simulated else ""), className="hint"
     )
-    return [*parts, html.Footer([explanation, size, download_menu(view.name, parameters, drawing)])]
+    to_keep = drawing.has_figure or drawing.table is not None or len(drawing.data)
+    actions = download_menu(view.name, parameters, drawing) if to_keep else None
+    return [*parts, html.Footer([explanation, size, actions])]
 
 
 def _figure_and_table(card: Card, drawing: Drawing) -> list[Component]:

@@ -49,9 +49,8 @@ def control(field: Field, sample: Sample, query: Query, *, redraw: bool = False)
     body: Component
     if field.type is Path:
         chosen = [str(path) for path in value] if field.many else value and str(value)
-        tables = dcc.Dropdown(
-            stored_tables(), chosen, multi=field.many, id=identity, placeholder=option.unset
-        )
+        names = list(dict.fromkeys([*stored_tables(), *filter(None, query.get(field.name, ()))]))
+        tables = dcc.Dropdown(names, chosen, multi=field.many, id=identity, placeholder=option.unset)
         body = html.Div([tables, *table_buttons(field.name, chosen=bool(value))], className="control-row")
     elif option.choices or field.literals:
         body = _choice(field, value, sample, identity)

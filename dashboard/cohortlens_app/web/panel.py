@@ -25,7 +25,8 @@ MOST_VALUES = 500
 
 
 def cohort_picker(available: list[Cohort], query: Query) -> Component:
-    names = [cohort.name for cohort in available]
+    # Dash drops a value that is not among the choices, and the page would then show other data unasked.
+    names = list(dict.fromkeys([*(cohort.name for cohort in available), *query["cohort"]]))
     picker = dcc.Dropdown(
         names,
         list(query["cohort"]),

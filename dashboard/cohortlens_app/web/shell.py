@@ -57,11 +57,13 @@ def _navigation(pages: Sequence[AnyPage], current: AnyPage | None, query: Query)
         carried = format_query(write_selection(read_selection(query)))
     except InputError:
         carried = ""
+    # Pages without a place in the bar are reached from the first one.
+    place = (current.order or 0) if current else None
     return [
         dcc.Link(
             page.title,
             href=page.path + (carried if chosen and chosen <= set(page.kinds) else ""),
-            className="current" if page is current else "",
+            className="current" if page.order == place else "",
         )
         for page in sorted(
             (page for page in pages if page.order is not None), key=lambda page: page.order or 0
@@ -105,8 +107,8 @@ def register(app: Dash, pages: Sequence[AnyPage]) -> None:
         prevent_initial_call="initial_duplicate",
     )
     def show_page(path: str, search: str, _arrived: int, settled: str | None) -> tuple[Any, ...]:
-        page, query = by_path.get(path), parse_query(search)
-        query = dict(page.complete(query)) if isinstance(page, StudyPage) else query
+        page, asked = by_path.get(path), parse_query(search)
+        query = page.complete(asked) if isinstance(page, StudyPage) else asked
         unchanged = search == settled and list(ctx.triggered_prop_ids) == ["url.search"]
         # A fresh key makes the browser build the page anew instead of reusing the last one's state.
         content = no_update if unchanged else html.Div(_draw(page, query), key=uuid4().hex)
