@@ -55,6 +55,12 @@ def test_several_models_are_read_wide_or_long_with_their_labels(read, text):
     assert [label.attribute for label in scores.labels.values()] == ["Mass", "Edema"]
 
 
+def test_a_long_table_keeps_each_of_its_score_columns(read):
+    scores = read("image,model,score,calibrated\n0,a,0.1,0.5\n0,b,0.2,0.6\n")
+    first = {name: values[0] for name, values in scores.models.items()}
+    assert first == {"a score": 0.1, "b score": 0.2, "a calibrated": 0.5, "b calibrated": 0.6}
+
+
 def test_every_row_has_a_fate(read):
     scores = read("image,score\n0,0.1\n0,0.1\n1,\n3,0.5\nlost.png,0.7\n", where=("age=..60",))
     assert dict(zip(scores.fates["row"], scores.fates["fate"], strict=True)) == {
