@@ -15,6 +15,7 @@ BENCHMARKS = (
     "audit",
     "duplicates",
     "genetics",
+    "embedding",
     "dashboard",
 )
 

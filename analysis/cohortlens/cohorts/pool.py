@@ -37,6 +37,11 @@ class Pool:
         return self._groups[attribute, cuts]
 
     @cached_property
+    def cohort_rows(self) -> NDArray[np.intp]:
+        """Each image's row in its own cohort."""
+        return np.asarray(self.rows["row"].to_numpy(np.intp))
+
+    @cached_property
     def continuous(self) -> frozenset[str]:
         """The attributes that are measurements rather than groups."""
         return frozenset(name for name in self.attributes if is_continuous(self.rows[name]))

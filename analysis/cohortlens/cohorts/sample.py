@@ -111,7 +111,7 @@ class Sample:
                 f"Gray-value histograms exist for x-ray cohorts only, and {other[0]!r} is not one."
             )
         at = self.pool_positions if positions is None else self.pool_positions[positions]
-        rows = self.pool.rows["row"].to_numpy()[at]
+        rows = self.pool.cohort_rows[at]
         if len(self.cohorts) == 1:
             return np.asarray(self.cohorts[0].counts.take(rows, axis=0))
         owners = self.pool.rows["cohort"].array.codes[at]

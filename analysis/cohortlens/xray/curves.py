@@ -15,7 +15,7 @@ from cohortlens.xray.ppi import GRAYS, percent_per_image
 MOST_EXAMPLES = 200
 RANGE_WIDTH = 25
 _TASK_ROWS = 8192
-_BLOCK_ROWS = 256
+_BLOCK_ROWS = 512
 """A block this size stays in the processor's cache."""
 
 
@@ -110,10 +110,10 @@ def _moments(sample: Sample, members: NDArray[np.intp]) -> tuple[NDArray[np.floa
 
 def _sums_and_squares(sample: Sample, positions: NDArray[np.intp]) -> NDArray[np.float64]:
     """(2, 255) sums of PPI and of its square. Weighting the counts spares a pass over them."""
-    counts, totals = sample.counts(positions), np.zeros((2, 256))
+    totals = np.zeros((2, 256))
     exposed = np.arange(256).clip(max=1).astype(np.float64)
-    for start in range(0, len(counts), _BLOCK_ROWS):
-        block = counts[start : start + _BLOCK_ROWS].astype(np.float64)
+    for start in range(0, len(positions), _BLOCK_ROWS):
+        block = sample.counts(positions[start : start + _BLOCK_ROWS]).astype(np.float64)
         weights = 100 / np.maximum(block @ exposed, 1)
         totals[0] += weights @ block
         totals[1] += weights**2 @ np.square(block, out=block)

@@ -6,6 +6,7 @@ import time
 import traceback
 from dataclasses import replace
 
+import psutil
 from filelock import BaseFileLock, FileLock, Timeout
 
 from cohortlens.errors import InputError
@@ -87,4 +88,6 @@ def run(job: Job) -> None:
 
 
 if __name__ == "__main__":
+    # Pages come first when the cores are all busy.
+    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", max(5, psutil.Process().nice())))
     run(Job(sys.argv[1]))
