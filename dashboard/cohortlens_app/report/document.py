@@ -2,6 +2,7 @@
 
 import base64
 import datetime
+import re
 from dataclasses import dataclass
 from importlib.metadata import version
 
@@ -69,9 +70,7 @@ def report_html(report: Report, renderer: Renderer, progress: Progress) -> str:
         blocks.append(_Block(number, section, caption, **_picture(section, renderer)))
 
     cohorts = {cohort.name: cohort for section in report.sections for cohort in section.study.sample.cohorts}
-    methods: dict[str, list[str]] = {}
-    for block in blocks:
-        methods.setdefault(block.section.methods, []).append(block.number)
+    methods = _methods(blocks)
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
     return environment.get_template("report.html.jinja").render(
         title=listed(list(cohorts)),
@@ -82,7 +81,7 @@ def report_html(report: Report, renderer: Renderer, progress: Progress) -> str:
         blocks=blocks,
         methods=methods,
         references=[
-            text for author, text in REFERENCES.items() if any(author in paragraph for paragraph in methods)
+            text for author, text in REFERENCES.items() if any(author in each for each in methods.values())
         ],
         reporting={
             topic: [block.number for block in blocks if block.section.study.analysis.name in names]
@@ -92,6 +91,22 @@ def report_html(report: Report, renderer: Renderer, progress: Progress) -> str:
         cell=cell,
         longest_table=LONGEST_TABLE,
     )
+
+
+def _methods(blocks: list[_Block]) -> dict[str, str]:
+    """Each paragraph of methods under the figures and tables that it is for, without repeated openings."""
+    places: dict[str, list[str]] = {}
+    for block in blocks:
+        places.setdefault(block.section.methods, []).append(block.number)
+    methods, first_said = {}, dict[str, str]()
+    for text, numbers in places.items():
+        openings = [text[: end.end()] for end in re.finditer(r"\. (?=[A-Z])", text)]
+        said = max((opening for opening in openings if opening in first_said), key=len, default="")
+        methods[", ".join(numbers)] = (
+            text.replace(said, f"The first steps were those of {first_said[said]}. ", 1) if said else text
+        )
+        first_said = dict.fromkeys(openings, numbers[0]) | first_said
+    return methods
 
 
 def _picture(section: Section, renderer: Renderer) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import Any
 from cohortlens.cohorts.store import open_cohort
 from cohortlens.errors import InputError
 from cohortlens.progress import Progress
-from cohortlens_app.catalogue.entry import AnyAnalysis, AnyView
+from cohortlens_app.catalogue.entry import AnyView
 from cohortlens_app.catalogue.index import find_view
 from cohortlens_app.catalogue.options import Query, read_options
 from cohortlens_app.catalogue.standard import standard_results
@@ -15,8 +15,8 @@ from cohortlens_app.catalogue.study import Study
 from cohortlens_app.export.sizes import PrintOptions
 from cohortlens_app.figures.drawing import Drawing
 
-OPENING = ("findings", "table1", "exclusions")
-"""The analyses that a standard report starts with."""
+OPENING = ("findings", "table1", "exclusions", "shortcuts", "findings-scan")
+"""The views that a standard report starts with."""
 
 
 @dataclass(frozen=True)
@@ -53,11 +53,13 @@ def standard_report(query: Query, progress: Progress, *, images: bool = False, r
     for kind in dict.fromkeys(cohort.kind for cohort in cohorts):
         names = [cohort.name for cohort in cohorts if cohort.kind == kind]
         outcomes = standard_results({**query, "cohort": names}, progress)
-        for analysis, outcome in sorted(outcomes, key=lambda pair: _place(pair[0])):
+        found: list[Section | Omission] = []
+        for analysis, outcome in outcomes:
             if isinstance(outcome, str):
-                parts.append(Omission(analysis.summary.rstrip("."), outcome))
+                found.append(Omission(analysis.summary.rstrip("."), outcome))
             else:
-                parts += _sections(*outcome, analysis.views, PrintOptions())
+                found += _sections(*outcome, analysis.views, PrintOptions())
+        parts += sorted(found, key=_place)
     return _assemble(parts, images=images, rows=rows)
 
 
@@ -76,8 +78,9 @@ def pinned_report(
     return _assemble(parts, images=images, rows=rows)
 
 
-def _place(analysis: AnyAnalysis) -> int:
-    return OPENING.index(analysis.name) if analysis.name in OPENING else len(OPENING)
+def _place(part: Section | Omission) -> int:
+    name = part.view.name if isinstance(part, Section) else ""
+    return OPENING.index(name) if name in OPENING else len(OPENING)
 
 
 def _sections(
@@ -99,6 +102,8 @@ def _assemble(parts: Iterable[Section | Omission], *, images: bool, rows: bool) 
     for part in parts:
         if isinstance(part, Omission):
             omissions.append(part)
+        elif not part.drawing.has_figure and part.drawing.table is None and part.drawing.data.empty:
+            omissions.append(Omission(part.view.title, part.drawing.sentence))
         elif part.drawing.shows_images and not images:
             omissions.append(
                 Omission(part.view.title, "It shows patients' images, which are included only on request.")

@@ -65,9 +65,9 @@ class StudyPage:
     def layout(self, query: Query) -> Component:
         available = self._available()
         if not available:
-            kinds = " or ".join(_KIND_NAMES[kind] for kind in self.kinds)
+            wanted = f"{_KIND_NAMES[self.kinds[0]]} cohort" if len(self.kinds) == 1 else "cohort"
             add = dcc.Link("Add a cohort", href="/add", className="button primary")
-            return message(f"There is no {kinds} cohort yet. This page opens as soon as one is ready.", add)
+            return message(f"There is no {wanted} yet. This page opens as soon as one is ready.", add)
         panel = [cohort_picker(available, query)]
         main: list[Component | None]
         try:
