@@ -101,6 +101,8 @@ def describe_tie(by: str, tie: Tie) -> str:
 
 def named(attribute: str, value: str) -> str:
     """`view AP`, but `Site 2` rather than `site Site 2`."""
+    if value.isdecimal():
+        return f"{attribute} = {value}"
     return value if value.casefold().startswith(attribute.casefold()) else f"{attribute} {value}"
 
 

@@ -48,6 +48,8 @@ class Analysis(Generic[R, O]):
     pace: Pace | Callable[[Sample, O], Pace] = "instant"
     standard: bool = False
     """It is precomputed with default options and goes into the standard report, where it applies."""
+    needs_populations: bool = False
+    """It is costly, so the standard report has it only where the groups are cohorts, sites or devices."""
     ask_first: Callable[[Sample, O], str | None] | None = None
     """For costly work: says what it will do and how long it will take. The page then waits for Start."""
     live: Callable[[Sample, O], Drawing | None] | None = None

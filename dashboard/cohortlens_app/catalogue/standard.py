@@ -12,15 +12,22 @@ from cohortlens_app.catalogue.options import Query
 from cohortlens_app.catalogue.query import read_selection
 from cohortlens_app.catalogue.study import Study
 
+POPULATIONS = ("cohort", "site", "device", "camera")
+
 
 def standard_results(
-    query: Query, progress: Progress
+    query: Query, progress: Progress, *, for_report: bool = False
 ) -> Iterator[tuple[AnyAnalysis, tuple[Study, Any] | str]]:
     """Each standard analysis for these kinds of cohort, with its study and result or the reason for none."""
-    kinds = {cohort.kind for cohort in select(read_selection(query)).cohorts}
+    sample = select(read_selection(query))
+    kinds = {cohort.kind for cohort in sample.cohorts}
+    populations = sample.by in POPULATIONS and len(sample.levels()) > 1
     fitting = [analysis for analysis in analyses() if analysis.standard and kinds <= set(analysis.kinds)]
     # What pages open on comes first.
     for analysis in sorted(fitting, key=lambda analysis: analysis.pace != "instant"):
+        if for_report and analysis.needs_populations and not populations:
+            yield analysis, "It is included when several cohorts, sites or devices are compared."
+            continue
         progress(analysis.summary.rstrip("."), 0, 0)
         try:
             study = Study.from_query(analysis, query)

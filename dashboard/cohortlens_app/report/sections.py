@@ -52,7 +52,7 @@ def standard_report(query: Query, progress: Progress, *, images: bool = False, r
     parts: list[Section | Omission] = []
     for kind in dict.fromkeys(cohort.kind for cohort in cohorts):
         names = [cohort.name for cohort in cohorts if cohort.kind == kind]
-        outcomes = standard_results({**query, "cohort": names}, progress)
+        outcomes = standard_results({**query, "cohort": names}, progress, for_report=True)
         found: list[Section | Omission] = []
         for analysis, outcome in outcomes:
             if isinstance(outcome, str):

@@ -68,7 +68,9 @@ def job_progress(state: State) -> Component:
     if state.seconds_left is not None:
         minutes = state.seconds_left / 60
         text += (
-            f", about {minutes:.0f} min left" if minutes > 1.5 else f", about {state.seconds_left:.0f} s left"
+            f", about {minutes:.0f} min left in this step"
+            if minutes > 1.5
+            else f", about {state.seconds_left:.0f} s left in this step"
         )
     known: dict[str, Any] = {"value": str(state.done), "max": state.total} if state.total else {}
     return html.Div([html.P(text), html.Progress(title=text, **known)], className="job")

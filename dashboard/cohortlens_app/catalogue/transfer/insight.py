@@ -118,6 +118,7 @@ EMBEDDING: Analysis[FeatureMap, EmbeddingOptions] = Analysis(
     table=lambda result, *_: result.embedding.origin,
     pace=pace,
     standard=True,
+    needs_populations=True,
     depends_on=_trained_run,
 )
 

@@ -121,10 +121,15 @@ def _methods(result: TransferResult, sample: Sample, options: TransferOptions) -
         else f"Class-balanced logistic regression on the frozen features of a {backbone} with {start} "
         "was cross-fitted over five patient-level folds."
     )
+    splits = (
+        "Identical images never crossed a split, but a patient could, since patient ids were missing."
+        if sample.rows["patient"].take(design.positions).isna().any()
+        else "Patients and identical images never crossed a split."
+    )
     return (
         f"Following Chen et al. (2021), classifiers for {design.label} were trained on each {design.by} and "
-        f"on their union, and tested on each. {inputs} {learning} Patients and identical images never "
-        f"crossed a split. Sensitivity and specificity are at a threshold of {options.threshold:g}. "
+        f"on their union, and tested on each. {inputs} {learning} {splits} "
+        f"Sensitivity and specificity are at a threshold of {options.threshold:g}. "
         "Intervals (95%) and paired differences from the home-trained model are from 1,000 bootstrap "
         f"resamples of patients (seed {options.seed})"
         + ("." if design.held_out else ", widened by √2 for cross-fitted scores.")
@@ -221,6 +226,7 @@ TRANSFER: Analysis[TransferResult, TransferOptions] = Analysis(
     table=lambda result, sample, options: _at_threshold(result, sample, options).table(),
     pace=pace,
     standard=True,
+    needs_populations=True,
     ask_first=_ask_first,
     live=_live,
     depends_on=lambda sample, options: run.deleted_at if (run := run_of(sample, options)) else "",

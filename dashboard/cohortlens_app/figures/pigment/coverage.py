@@ -29,7 +29,7 @@ def draw_coverage(result: Coverage, sample: Sample) -> Drawing:
             y=[100 * share.value for share in group.shares],
             name=escape(group.name),
             marker_color=styles[group.name].colour,
-            error_y=whiskers(group.shares, times=100, colour=theme.MUTED),
+            error_y=whiskers(group.shares, times=100, colour=theme.INK),
             hovertext=[
                 f"{count:,} patients: {percent(share)}"
                 for count, share in zip(group.counts, group.shares, strict=True)

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from cohortlens.cohorts.sample import Sample
 from cohortlens.xray.anova import AnovaResult
-from cohortlens.xray.curves import GroupCurve, MeanCurves, share_in_range
+from cohortlens.xray.curves import GroupCurve, MeanCurves
 from cohortlens.xray.ppi import GRAYS, gray_columns, sample_ppi
 from cohortlens_app import theme
 from cohortlens_app.figures.drawing import Drawing, Images
@@ -118,15 +118,12 @@ def draw_image_curves(result: MeanCurves, sample: Sample, *, gray: GrayRange, pe
     top = 1.3 * float(np.quantile(percent, 0.995))
     figure.update_yaxes(range=[0, min(top, 1.05 * percent.max()) or 1])
     tables = pd.DataFrame(percent, columns=[f"ppi_{value}" for value in GRAYS])
-    shares = share_in_range(
-        sample.counts(np.array([position for _, position in shown])), *result.widest_gap()
-    )
-    low, high = result.widest_gap()
+    peaks = GRAYS[percent.argmax(axis=1)]
     return Drawing(
         figure=figure,
         sentence=(
-            f"Among {counted(len(shown), 'random image')}, gray {low}–{high} holds from {shares.min():.1f}% "
-            f"to {shares.max():.1f}% of pixels. Click a line to see its image."
+            f"Among {counted(len(shown), 'random image')}, the commonest gray value runs from {peaks.min()}"
+            f" to {peaks.max()}. Click a line to see its image."
         ),
         data=pd.concat([pd.DataFrame({"group": [name for name, _ in shown]}), tables], axis=1),
         caption="Percent per image of randomly chosen patients. The axis cuts off the highest peaks.",
