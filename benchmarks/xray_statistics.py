@@ -86,6 +86,7 @@ def probe(percent: np.ndarray, groups: np.ndarray) -> None:
 def main() -> None:
     parts = {"statistics": statistics, "probe": probe}
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="?", help="not used")
     parser.add_argument("--only", choices=parts)
     only = parser.parse_known_args()[0].only
     rng = np.random.default_rng(0)

@@ -4,7 +4,9 @@ import contextlib
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from threading import Semaphore
 from typing import Any
+from weakref import WeakValueDictionary
 
 from dash import ALL, MATCH, Dash, Input, Output, State, ctx, dcc, html, no_update
 from dash.development.base_component import Component
@@ -136,7 +138,25 @@ def _while_waiting(card: Card, study: Study) -> list[Component]:
     ]
 
 
+def _fill(card: Card, query: Query, polls: int, shown: str | None) -> tuple[Any, int, str]:
+    """A card's content, the poll at which it stops looking, and a mark of what it now shows."""
+    parameters = own_parameters(card.view, query)
+    try:
+        study, view = study_for(card.view, query)
+        if (result := study.ready_result()) is not None:
+            return _content(card, study, view, result, parameters), polls, parameters
+        # A card keeps looking even when its job has stopped, since another card may start it again.
+        waiting = _while_waiting(card, study)
+        look = hashlib.sha256(to_json_plotly(waiting).encode()).hexdigest()
+        return no_update if look == shown else waiting, polls + 1, look
+    except InputError as error:
+        tone: Any = "plain" if isinstance(error, NotEstimable) else "warning"
+        return message(str(error), tone=tone), polls, parameters
+
+
 def register(app: Dash, cards: Mapping[str, Card]) -> None:
+    turns: WeakValueDictionary[str, Semaphore] = WeakValueDictionary()
+
     @app.callback(
         Output({"card": MATCH, "part": "content"}, "children"),
         Output({"card": MATCH, "part": "poll"}, "max_intervals"),
@@ -148,20 +168,11 @@ def register(app: Dash, cards: Mapping[str, Card]) -> None:
     )
     def show(_address: str, polls: int, shown: str | None, here: str) -> tuple[Any, int, str | None]:
         card, query = cards[ctx.outputs_list[0]["id"]["card"]], parse_query(here)
-        parameters = own_parameters(card.view, query)
-        if parameters == shown:
+        if own_parameters(card.view, query) == shown:
             raise PreventUpdate
-        try:
-            study, view = study_for(card.view, query)
-            if (result := study.ready_result()) is not None:
-                return _content(card, study, view, result, parameters), polls, parameters
-            # A card keeps looking even when its job has stopped, since another card may start it again.
-            waiting = _while_waiting(card, study)
-            look = hashlib.sha256(to_json_plotly(waiting).encode()).hexdigest()
-            return no_update if look == shown else waiting, polls + 1, look
-        except InputError as error:
-            tone: Any = "plain" if isinstance(error, NotEstimable) else "warning"
-            return message(str(error), tone=tone), polls, parameters
+        # Side by side, a page's cards would all finish late. In turn, the first one is drawn at once.
+        with turns.setdefault(here, Semaphore()):
+            return _fill(card, query, polls, shown)
 
     @app.callback(Input({"card": ALL, "action": ALL}, "n_clicks"), HERE, prevent_initial_call=True)
     def act(_clicks: list[int], here: str) -> None:
