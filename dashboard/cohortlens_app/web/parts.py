@@ -38,13 +38,18 @@ def data_table(table: pd.DataFrame) -> Component:
     kinds = ["number" if pd.api.types.is_numeric_dtype(dtype) else "" for dtype in table.dtypes]
     head = html.Tr([html.Th(str(name), className=kind) for name, kind in zip(table, kinds, strict=True)])
     rows = [
-        html.Tr([html.Td(cell(value), className=kind) for value, kind in zip(row, kinds, strict=True)])
+        html.Tr([_table_cell(cell(value), kind) for value, kind in zip(row, kinds, strict=True)])
         for row in table.head(SHOWN_ROWS).astype(object).to_numpy().tolist()
     ]
     parts: list[Component] = [html.Table([html.Thead(head), html.Tbody(rows)], className="data")]
     if len(table) > SHOWN_ROWS:
         parts.append(html.P(f"The download holds all {len(table):,} rows.", className="hint"))
     return html.Div(parts, className="table-scroll", tabIndex=0)
+
+
+def _table_cell(text: str, kind: str) -> Component:
+    """Short cells, such as a value with its interval, stay on one line."""
+    return html.Td(text, className=kind or ("short" if len(text) <= 26 else ""))
 
 
 def message(text: str, *actions: Component, tone: Literal["plain", "warning"] = "plain") -> Component:

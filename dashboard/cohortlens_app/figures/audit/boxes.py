@@ -111,7 +111,7 @@ def mistaken_images(panel: Panel, threshold: float) -> Images:
 def confusion_grid(panels: Sequence[Panel], threshold: float, *, columns: int, box_height: int = 52) -> Plot:
     """Confusion matrices side by side. Each box is shaded by its share of its row."""
     return Plot(
-        figure=_confusion_figure(panels, threshold, columns, box_height, letters=36),
+        figure=_confusion_figure(panels, threshold, columns, box_height, letters=26),
         narrow=lambda: _confusion_figure(panels, threshold, min(columns, 2), 52, letters=30),
         opens=lambda _, point: outcome_images(panels[point // 4], threshold, list(OUTCOMES)[point % 4]),
     )
