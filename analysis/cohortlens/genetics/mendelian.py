@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cohortlens.cohorts.tables.reading import read_table
+from cohortlens.cohorts.tables.vocabulary import WORDS
 from cohortlens.errors import InputError, NotEstimable
 from cohortlens.genetics import estimators
 from cohortlens.genetics.estimators import Effects
@@ -50,7 +51,8 @@ def read_harmonised(path: Path) -> pd.DataFrame:
     effects.insert(0, "variant", table.cells[named].fillna(rows) if named else rows)
     if len(twice := effects["variant"][effects["variant"].duplicated()]):
         raise InputError(f"{table.name} lists {twice.iloc[0]} twice. Each variant can count only once.")
-    effects["action"] = "kept"
+    summary = effects["variant"].str.lower().isin(WORDS["summaries"])
+    effects["action"] = np.where(summary, "dropped: a summary row", "kept")
     if keep := table.find("mr_keep"):
         effects.loc[table.cells[keep].str.lower().isin(["false", "0"]), "action"] = (
             "dropped: mr_keep is false"

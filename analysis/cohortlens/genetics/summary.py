@@ -57,14 +57,20 @@ def read_summary(path: Path) -> Iterator[pd.DataFrame]:
         )
         with pa.input_stream(path, compression=compression) as stream:
             blocks = csv.ReadOptions(block_size=_BLOCK_BYTES)
-            for batch in csv.open_csv(stream, blocks, csv.ParseOptions(delimiter=separator), options):
+            parsing = csv.ParseOptions(
+                delimiter=separator, invalid_row_handler=lambda row: "error" if row.text.strip() else "skip"
+            )
+            batch = None
+            for batch in csv.open_csv(stream, blocks, parsing, options):
                 yield _tidy(pa.table({role: batch[name] for role, name in columns.items()}).to_pandas())
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"{path.name} cannot be read as summary statistics: {str(error)[:200]}") from error
+    if batch is None:
+        raise InputError(f"{path.name} has no rows below its header.")
 
 
 def _find_columns(header: list[str], path: Path) -> dict[str, str]:
-    spelling = {name.lower().removeprefix("#"): name for name in header}
+    spelling = {name.strip().lower().removeprefix("#"): name for name in header}
     if "hm_effect_allele" in spelling:
         # The columns as submitted may refer to the other allele.
         spelling = {name: column for name, column in spelling.items() if f"hm_{name}" not in spelling}

@@ -112,3 +112,12 @@ def test_leads_are_apart_and_every_variant_has_a_stronger_lead_nearby(rows):
     for chromosome, position, log_p in rows:
         near = (leads["chromosome"] == chromosome) & ((leads["position"] - position).abs() <= 2000)
         assert leads["log_p"][near].max() >= log_p
+
+
+def test_stray_spaces_are_passed_over_and_a_bare_header_is_refused(tmp_path):
+    path = tmp_path / "typed.tsv"
+    path.write_text("chromosome \t position\tp_value \n1\t100\t0.01\n  \n2\t200\t0.1\n")
+    assert pd.concat(read_summary(path))["log_p"].tolist() == pytest.approx([2, 1])
+    path.write_text("chromosome\tposition\tp_value\n")
+    with pytest.raises(InputError, match="no rows"):
+        list(read_summary(path))

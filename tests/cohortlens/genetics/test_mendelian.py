@@ -129,3 +129,12 @@ def test_variants_that_cannot_be_aligned_are_dropped_with_their_reason(tmp_path)
     ):
         assert words in action
     assert found["beta_outcome"].dropna().tolist() == [1, 1]
+
+
+def test_a_row_of_totals_is_no_variant(tmp_path):
+    table = harmonised().drop(columns="action").set_index("variant")
+    table.loc["Total"] = table.sum()
+    table.to_csv(tmp_path / "totals.csv")
+    result = mendelian_randomisation(read_harmonised(tmp_path / "totals.csv"))
+    assert len(result.variants) == 12
+    assert result.actions["action"].iloc[-1] == "dropped: a summary row"
