@@ -4,6 +4,7 @@ import os
 import shutil
 import threading
 
+import psutil
 import pytest
 import waitress
 from playwright.sync_api import expect, sync_playwright
@@ -46,8 +47,11 @@ def page(browser, dashboard, data_folder):
     context.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
     yield page
     context.close()
-    for job, _ in active_jobs():
-        cancel(job)
+    for job, state in active_jobs():
+        # Parallel workers share the folders of real cohorts: leave their jobs, and no mark of a cancel.
+        if job.folder.is_relative_to(data_folder) or state.process() in psutil.Process().children():
+            cancel(job)
+            shutil.rmtree(job.folder, ignore_errors=True)
     assert problems == []
 
 

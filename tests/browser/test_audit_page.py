@@ -34,6 +34,7 @@ def test_uploaded_predictions_are_audited_by_sex_age_and_pigment(
         f"{len(young)} images of {young['person'].nunique()} patients"
     )
     page.get_by_label("Close").click()
+    expect(page.locator(".modal")).to_have_count(0)
 
     page.get_by_role("button", name="Patients needed").click()
     expect(card("audit-precision")).to_contain_text("need more patients")

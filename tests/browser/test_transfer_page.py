@@ -27,6 +27,7 @@ def test_the_matrix_and_its_confusion_matrices_open_their_images(real_cohorts, p
     expect(page.locator("#dialog-title")).to_have_text("neo → neo: false negatives")
     expect(page.locator("#dialog-body img")).to_have_count(int(missed))
     page.get_by_label("Close").click()
+    expect(page.locator(".modal")).to_have_count(0)
 
     confusions.get_by_role("slider").press("Home")
     expect(confusions.locator(".sentence")).to_contain_text("Exploratory: at a threshold of 0,")
