@@ -1,18 +1,19 @@
 """Importing images and a table of histograms, each beside its baselines.
 
-    python benchmarks/importing.py [DATA] [--images 60] [--rows 298827] [--only JOB]
+    python benchmarks/importing.py [DATA] [--images 150] [--rows 298827] [--only JOB]
 
 The images are made from a real chest radiograph (pydicom-data's RG1) with seeded noise, so no data folder is
 needed; one that is given is not used. An import is timed whole: listing, journal, joins and saving.
+Each time is the median of three runs, taken in turn with its baseline's.
 """
 
 import argparse
 import os
 import tempfile
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from timeit import timeit
 
 import cv2
 import joblib
@@ -28,14 +29,11 @@ from cohortlens.cohorts.importer import import_cohort
 
 BASELINE_FILES = 12
 # Width, height, extension, and how many times as many files as --images.
-IMAGE_JOBS = {"dicom": (2544, 3056, "dcm", 1), "jpeg": (2544, 3056, "jpg", 2), "png": (1024, 1024, "png", 4)}
+IMAGE_JOBS = {"dicom": (2544, 3056, "dcm", 1), "jpeg": (2544, 3056, "jpg", 1), "png": (1024, 1024, "png", 2)}
 
 
-def seconds(work: Callable[[], object]) -> tuple[float, float]:
-    """Time on the clock, and on the processor."""
-    clock, processor = time.perf_counter(), time.process_time()
-    work()
-    return time.perf_counter() - clock, time.process_time() - processor
+def seconds(*works: Callable[[], object], runs: int = 3) -> np.ndarray:
+    return np.median([[timeit(work, number=1) for work in works] for _ in range(runs)], axis=0)
 
 
 def write_images(folder: Path, job: str, count: int) -> list[Path]:
@@ -78,16 +76,17 @@ def time_images(scratch: Path, job: str, count: int) -> None:
     paths = write_images(scratch / job, job, count * IMAGE_JOBS[job][3])
     import_cohort(paths[0], name=f"warm {job}", kind="xray")
     expected, imported = [], []
-    paper, _ = seconds(lambda: expected.append(as_in_the_paper(paths[:BASELINE_FILES])))
     with ThreadPoolExecutor(joblib.cpu_count()) as pool:
-        decoding, decoding_cpu = seconds(lambda: list(pool.map(lambda path: decode(path).shape, paths)))
-    ours, cpu = seconds(lambda: imported.append(import_cohort(scratch / job, name=job, kind="xray")))
+        paper, decoding, ours = seconds(
+            lambda: expected.append(as_in_the_paper(paths[:BASELINE_FILES])),
+            lambda: list(pool.map(lambda path: decode(path).shape, paths)),
+            lambda: imported.append(import_cohort(scratch / job, name=f"{job} {len(imported)}", kind="xray")),
+        )
     assert np.array_equal(imported[0].counts[:BASELINE_FILES], expected[0])
     each, baseline = ours / len(paths), paper / len(expected[0])
     print(
-        f"Import {job}: {1000 * each:.1f} ms a file ({1000 * cpu / len(paths):.1f} of CPU); the paper's way "
-        f"{1000 * baseline:.0f} ms: {baseline / each:.1f}x. It takes {ours / decoding:.2f}x as long as only "
-        f"decoding on all cores ({cpu / decoding_cpu:.2f}x the CPU)."
+        f"Import {job}: {1000 * each:.1f} ms a file; the paper's way {1000 * baseline:.0f} ms: "
+        f"{baseline / each:.1f}x. It takes {ours / decoding:.2f}x as long as only decoding on all cores."
     )
 
 
@@ -107,18 +106,20 @@ def write_histograms(path: Path, rows: int) -> None:
 
 def time_histograms(scratch: Path, rows: int) -> None:
     write_histograms(path := scratch / "histograms.csv", rows)
-    ours, cpu = seconds(lambda: import_cohort(path, name="histograms", kind="xray"))
-    baseline, baseline_cpu = seconds(lambda: pd.read_csv(path))
+    names = iter("ABC")
+    ours, baseline = seconds(
+        lambda: import_cohort(path, name=next(names), kind="xray"), lambda: pd.read_csv(path)
+    )
     print(
-        f"Import {rows:,} histograms: {ours:.1f} s ({cpu:.1f} of CPU); pandas.read_csv alone "
-        f"{baseline:.1f} s ({baseline_cpu:.1f} of CPU): {baseline / ours:.2f}x."
+        f"Import {rows:,} histograms: {ours:.1f} s; pandas.read_csv alone {baseline:.1f} s: "
+        f"{baseline / ours:.2f}x."
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?")
-    parser.add_argument("--images", type=int, default=60)
+    parser.add_argument("--images", type=int, default=150)
     parser.add_argument("--rows", type=int, default=298_827)
     parser.add_argument("--only", choices=[*IMAGE_JOBS, "histograms"], action="append")
     arguments = parser.parse_args()

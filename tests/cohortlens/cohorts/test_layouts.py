@@ -216,6 +216,20 @@ def test_burns_histograms(tmp_path):
     assert cohort.attributes == ("race", "race_original") and not cohort.has_images
 
 
+@pytest.mark.parametrize("odd_cell", [7, None, -4, 0.5, "many"])
+@pytest.mark.parametrize("first_gray", [0, 1])
+def test_a_large_table_of_histograms_reads_as_a_small_one_does(tmp_path, monkeypatch, odd_cell, first_gray):
+    counts = np.random.default_rng(0).integers(0, 5000, (40, 256))
+    table = histograms(counts, File=[f"{row:02}" for row in range(40)]).astype(object)
+    table.loc[33, 9] = odd_cell
+    table[[*range(255, first_gray - 1, -1), "File"]].to_csv(tmp_path / "burns.csv", index=False)
+    small = bring(tmp_path / "burns.csv")
+    monkeypatch.setattr("cohortlens.cohorts.tables.reading._LARGE_BYTES", 2000)
+    large = import_cohort(tmp_path / "burns.csv", name="large", kind="xray")
+    assert np.array_equal(large.counts[:33, first_gray:], counts[:33, first_gray:])
+    assert np.array_equal(large.counts, small.counts) and large.rows.equals(small.rows)
+
+
 def test_histograms_as_percentages_without_names_and_cut_off(tmp_path):
     shares = np.random.default_rng(0).dirichlet(np.ones(255), 3)
     text = pd.DataFrame(100 * shares, columns=range(1, 256)).to_csv(index=False)

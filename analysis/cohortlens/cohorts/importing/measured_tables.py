@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import accumulate
 
 import joblib
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 
@@ -144,29 +146,31 @@ def _read_counts(table: Table, reasons: pd.Series, notes: list[pd.DataFrame]) ->
             table = replace(
                 table, cells=text.apply(lambda values: values.str.replace("[.,]", "", regex=True))
             )
-    arrays = {
-        gray: values.to_numpy()
-        if pd.api.types.is_numeric_dtype(values := table.cells[column])
-        else _read_numbers(table, column, reasons)
-        for gray, column in columns.items()
-    }
-    exact = all(array.dtype == np.uint32 for array in arrays.values())
+    numbers = pa.table(
+        {
+            column: values
+            if pd.api.types.is_numeric_dtype(values := table.cells[column])
+            else _read_numbers(table, column, reasons)
+            for _, column in sorted(columns.items())
+        }
+    )
+    exact = all(column.type == pa.uint32() and not column.null_count for column in numbers.columns)
     counts = np.zeros((len(cells), 256), np.uint32)
     invalid, blank, shares = np.zeros((3, len(cells)), bool)
 
-    def turn(start: int) -> None:
-        rows = slice(start, start + _BLOCK_ROWS)
-        block = np.zeros((256, len(counts[rows])), np.uint32 if exact else np.float64)
-        for gray, array in arrays.items():
-            block[gray] = array[rows]
+    def turn(batch: pa.RecordBatch, start: int) -> None:
+        rows = slice(start, start + len(batch))
+        block = batch.to_tensor(null_to_nan=not exact, row_major=False).to_numpy().T
         if not exact:
+            block = block.astype(np.float64)
             invalid[rows], shares[rows] = _make_whole(block)
         blank[rows] = (block > 0).sum(axis=0, dtype=np.uint16) < 2
-        counts[rows] = block.T
+        counts[rows, 256 - len(columns) :] = block.T
 
     # Turning columns into rows is several times quicker in blocks that fit the processor's cache.
+    batches = numbers.to_batches(_BLOCK_ROWS)
     with ThreadPoolExecutor(joblib.cpu_count()) as pool:
-        list(pool.map(turn, range(0, len(cells), _BLOCK_ROWS)))
+        list(pool.map(turn, batches, accumulate(map(len, batches), initial=0)))
     _exclude(reasons, invalid, "Invalid counts: neither whole numbers from 0 up nor percentages")
     _exclude(reasons, blank, _NO_SIGNAL)
     if shares.any():
@@ -177,7 +181,7 @@ def _read_counts(table: Table, reasons: pd.Series, notes: list[pd.DataFrame]) ->
 
 
 def _make_whole(block: NDArray[np.float64]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Turn (256, images) numbers into counts, in place. Returns which are invalid, and which were shares."""
+    """Turn (grays, images) numbers into counts, in place. Returns which are invalid, and which shares."""
     block[np.isnan(block)] = 0  # Counting with np.unique leaves a value that never occurs blank.
     totals = block.sum(axis=0)
     fractional = (block != np.rint(block)).any(axis=0)

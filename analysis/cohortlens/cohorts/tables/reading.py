@@ -63,26 +63,29 @@ def read_table(path: Path, *, name: str | None = None) -> Table:
     if not data:
         raise InputError(f"{name} is empty.")
     try:
-        return _read_workbook(data, name) if data.startswith(workbooks.SIGNATURES) else _read_text(data, name)
+        is_workbook = bytes(data[:4]) in workbooks.SIGNATURES
+        return _read_workbook(bytes(data), name) if is_workbook else _read_text(data, name)
     except UnicodeError:
         raise InputError(f"{name} mixes text encodings. Save it as UTF-8.") from None
     except (csv.Error, CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{name} cannot be read as a table ({error}). Save it as CSV or xlsx.") from error
 
 
-def _read_bytes(path: Path, name: str) -> bytes:
+def _read_bytes(path: Path, name: str) -> pa.Buffer:
     too_large = InputError(f"{name} is over the limit of {MAX_TABLE_BYTES // 1024**3} GB for a table.")
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise too_large
-        data = path.read_bytes()
-        if not data.startswith(_GZIP):
+        with path.open("rb") as file:
+            data = pa.allocate_buffer(path.stat().st_size)
+            data = data[: file.readinto(data)]
+        if bytes(data[:2]) != _GZIP:
             return data
-        with gzip.open(io.BytesIO(data)) as packed:
+        with gzip.open(pa.BufferReader(data)) as packed:
             # Measure first, so that a small file cannot fill the memory.
             if packed.seek(MAX_TABLE_BYTES + 1) > MAX_TABLE_BYTES:
                 raise too_large
-        return gzip.decompress(data)
+        return pa.py_buffer(gzip.decompress(bytes(data)))
     except FileNotFoundError:
         raise InputError(f"There is no table at {path}.") from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
@@ -91,14 +94,15 @@ def _read_bytes(path: Path, name: str) -> bytes:
         raise InputError(f"Cannot read {name}: {error.strerror}.") from None
 
 
-def _read_text(data: bytes, name: str) -> Table:
-    detected = chardet.detect(data, max_bytes=_DETECTED_BYTES, include_encodings=_ENCODINGS)["encoding"]
+def _read_text(data: pa.Buffer, name: str) -> Table:
+    start = bytes(data[: _DETECTED_BYTES + 1])
+    detected = chardet.detect(start, max_bytes=_DETECTED_BYTES, include_encodings=_ENCODINGS)["encoding"]
     if detected is None:
         raise InputError(f"{name} holds bytes that are not text. Save the table as CSV, TSV or xlsx.")
     utf8 = detected.lower() in ("ascii", "utf-8", "utf-8-sig")
     encoding = "utf-8-sig" if utf8 else detected
-    separator = layout.find_separator(data[:_LARGE_BYTES].decode(encoding, "ignore"))
-    rows = _closed_rows(io.TextIOWrapper(io.BytesIO(data), encoding), separator, name)
+    separator = layout.find_separator(start[:_LARGE_BYTES].decode(encoding, "ignore"))
+    rows = _closed_rows(io.TextIOWrapper(pa.BufferReader(data), encoding), separator, name)
     first = list(islice(rows, SAMPLE_ROWS))
     header = _header(first, name)
     sure = encoding.lower().startswith("utf")
@@ -142,11 +146,13 @@ def _header(first: Sequence[Row], name: str) -> int:
     return header
 
 
-def _read_regular(data: bytes, header: Row, skip: int, separator: str) -> pd.DataFrame | None:
+def _read_regular(data: pa.Buffer, header: Row, skip: int, separator: str) -> pd.DataFrame | None:
     """Read a large table on all cores, with pixel counts as integers. None if any row is irregular."""
     # Allowing line breaks in cells slows the reader, and many tables quote only their header.
-    quoted = data.find(b'"', data.find(b"\n") + 1) >= 0
-    if quoted and data.count(b'"') % 2:
+    blocks = np.array_split(np.frombuffer(data, np.uint8), len(data) // _LARGE_BYTES)
+    quotes = sum(np.count_nonzero(block == ord('"')) for block in blocks)
+    quoted = quotes > bytes(blocks[0]).partition(b"\n")[0].count(b'"')
+    if quoted and quotes % 2:
         return None
     names = layout.column_names(header)
     gray = {name for name in names if GRAY_COLUMN.fullmatch(name)}
@@ -154,7 +160,7 @@ def _read_regular(data: bytes, header: Row, skip: int, separator: str) -> pd.Dat
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=4 * _LARGE_BYTES),
+                pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=8 * _LARGE_BYTES),
                 pyarrow.csv.ParseOptions(
                     delimiter=separator, ignore_empty_lines=False, newlines_in_values=quoted
                 ),
@@ -165,7 +171,8 @@ def _read_regular(data: bytes, header: Row, skip: int, separator: str) -> pd.Dat
             )
         except pa.ArrowInvalid:
             continue
-        cells = table.to_pandas(split_blocks=True, self_destruct=True)
+        # Counts stay in Arrow's own memory: a copy would take as long as checking them.
+        cells = table.to_pandas(types_mapper={pa.uint32(): pd.ArrowDtype(pa.uint32())}.get, split_blocks=True)
         return cells.set_axis(pd.RangeIndex(skip + 1, skip + 1 + len(cells)))
     return None
 
@@ -209,16 +216,19 @@ def _tidy(
     columns = {}
     for position, (title, values) in enumerate(cells.items(), start=1):
         anonymous = title == layout.unnamed(position)
-        if not pd.api.types.is_numeric_dtype(values):
+        if is_text := not pd.api.types.is_numeric_dtype(values):
             values = values.str.strip(_BLANKS)
             if values.str.startswith('="').any():  # How exports keep Excel from dropping zeros.
                 values = values.str.replace(r'^="(.*)"$', r"\1", regex=True)
             values = values.mask(values.isin(_EMPTY))
-        if not anonymous:
-            is_header &= is_header.any() and (values == title).to_numpy()
-        elif values.isna().all() or (position == 1 and cells.shape[1] > 2 and _counts_rows(values)):
+        if anonymous and (
+            values.isna().all() or (position == 1 and cells.shape[1] > 2 and _counts_rows(values))
+        ):
             continue
-        filled |= filled.all() or values.notna().to_numpy()
+        if not anonymous and is_header.any():
+            is_header &= is_text and (values == title).to_numpy()
+        if not filled.all():
+            filled |= values.notna().to_numpy()
         columns[title] = values
     cells = pd.DataFrame(columns, copy=False)
     if not (keep := filled & ~is_header).all():
