@@ -1,8 +1,8 @@
 // Downloads a card's files as the view stands on screen: its gray range, window and zoom.
 (() => {
-  function address(link) {
-    const card = link.closest(".view");
-    const url = new URL(link.href);
+  function address(card, file = "") {
+    const url = new URL(card.querySelector(".menu").dataset.address, location.href);
+    url.pathname += file;
     const onScreen = window.dash_clientside.viewer.parameters();
     for (const name of ["gray", "window", "paint", "region"]) {
       url.searchParams.delete(name);
@@ -30,11 +30,12 @@
     downloads: {
       viewOnScreen() {
         const { pin } = window.dash_clientside.callback_context.triggered_id;
-        return address(document.querySelector(`#view-${pin} a.download`)).search;
+        return address(document.getElementById(`view-${pin}`)).search;
       },
     },
   });
 
+  const fileOf = (link) => link.pathname.split("/").pop();
   const save = (href, download) => Object.assign(document.createElement("a"), { href, download }).click();
 
   document.addEventListener("keydown", ({ key }) => {
@@ -44,9 +45,16 @@
     menu.querySelector("summary").focus();
   });
 
+  function fill(content) {
+    if (!content.firstChild) content.append(document.getElementById("download-menu").content.cloneNode(true));
+    for (const part of content.querySelectorAll("[data-part]")) part.hidden = !content.dataset.parts.includes(part.dataset.part);
+    for (const link of content.querySelectorAll("a")) link.href = address(content.closest(".view"), fileOf(link));
+  }
+
   // A menu opens upwards, unless the top of the window would cut it off.
   function place({ target: menu }) {
     if (!menu.matches(".download-menu")) return;
+    fill(menu.lastChild);
     menu.classList.remove("below");
     const ceiling = document.querySelector(".top").offsetHeight;
     if (menu.open) menu.classList.toggle("below", menu.lastChild.getBoundingClientRect().top < ceiling);
@@ -59,7 +67,7 @@
     if (!link) return;
     event.preventDefault();
     const status = link.closest(".menu").querySelector(".download-status");
-    const url = address(link);
+    const url = address(link.closest(".view"), fileOf(link));
     const [, view, format] = url.pathname.match(/([^/]+)\/\w+\.(\w+)$/);
     status.textContent = "Preparing…";
     const response = await fetch(url);

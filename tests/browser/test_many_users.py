@@ -14,14 +14,14 @@ def card_request(dashboard, callback, search):
     """What a browser sends to fill the card of mean curves."""
 
     def part(name, prop, value=None):
-        return {"id": {"card": "curves", "part": name}, "property": prop, "value": value}
+        return {"id": {"card": "curves", "part": name, "first": True}, "property": prop, "value": value}
 
     body = {
         "output": callback,
         "outputs": [part("content", "children"), part("poll", "max_intervals"), part("shown", "data")],
-        "inputs": [{"id": "address", "property": "data", "value": search}, part("poll", "n_intervals", 0)],
+        "inputs": [{"id": "asked", "property": "data", "value": search}, part("poll", "n_intervals", 0)],
         "state": [part("shown", "data"), {"id": "here", "property": "data", "value": search}],
-        "changedPropIds": ["address.data"],
+        "changedPropIds": ["asked.data"],
     }
     headers = {"Content-Type": "application/json"}
     return Request(f"{dashboard}/_dash-update-component", json.dumps(body).encode(), headers)
@@ -35,7 +35,9 @@ def test_twenty_users_during_an_import_each_see_their_own_selection(dashboard, m
     ):
         Image.fromarray(pixels).save(tmp_path / f"films/{index}.png")
     callbacks = json.load(urlopen(f"{dashboard}/_dash-dependencies"))
-    (callback,) = (entry["output"] for entry in callbacks if '"part":"content"' in entry["output"])
+    (callback,) = (
+        entry["output"] for entry in callbacks if '"first":true,"part":"content"' in entry["output"]
+    )
 
     def browse(user):
         for patients in (100 + user, 200 + user, 300 + user):

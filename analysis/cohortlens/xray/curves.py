@@ -14,8 +14,8 @@ from cohortlens.xray.ppi import GRAYS, percent_per_image
 
 MOST_EXAMPLES = 200
 RANGE_WIDTH = 25
-_TASK_ROWS = 8192
-_BLOCK_ROWS = 512
+_TASK_ROWS = 16_384
+_BLOCK_ROWS = 1024
 """A block this size stays in the processor's cache."""
 
 

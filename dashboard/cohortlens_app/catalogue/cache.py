@@ -40,7 +40,15 @@ def code_version() -> str:
 
 
 def _open() -> diskcache.Cache:
-    return diskcache.Cache(cache_folder() / "results", disk=_BytesOnly, size_limit=SIZE_LIMIT)
+    folder = cache_folder() / "results"
+    if not (folder / diskcache.core.DBNAME).exists():  # The cache may be deleted at any time.
+        _set_up.cache_clear()
+    return _set_up(folder)
+
+
+@cache
+def _set_up(folder: Path) -> diskcache.Cache:
+    return diskcache.Cache(folder, disk=_BytesOnly, size_limit=SIZE_LIMIT)
 
 
 def cached(key: str) -> Any | None:

@@ -89,5 +89,5 @@ def run(job: Job) -> None:
 
 if __name__ == "__main__":
     # Pages come first when the cores are all busy.
-    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", max(5, psutil.Process().nice())))
+    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", max(10, psutil.Process().nice())))
     run(Job(sys.argv[1]))

@@ -8,9 +8,11 @@ A component takes part through its id:
 - `next_id`: a click adds one to a parameter.
 """
 
+from threading import Semaphore
 from typing import Any
+from weakref import WeakValueDictionary
 
-from dash import ALL, Dash, Input, Output, State, ctx
+from dash import ALL, Dash, Input, Output, State, ctx, no_update
 from dash.exceptions import PreventUpdate
 
 from cohortlens.cohorts.selection import ANY
@@ -21,6 +23,12 @@ HERE = State("here", "data")
 """The URL's parameters with the page's defaults, including those that the browser alone has changed."""
 
 _SELECTION_SHAPE = ("cohort", "by", "bands")
+_TURNS: WeakValueDictionary[str, Semaphore] = WeakValueDictionary()
+
+
+def in_turn(address: str) -> Semaphore:
+    """Hold this while working on a part of a page. Side by side, the parts would all finish late."""
+    return _TURNS.setdefault(address, Semaphore())
 
 
 def value_id(name: str, default: object = None, *, redraw: bool = False) -> dict[str, Any]:
@@ -50,6 +58,8 @@ def register(app: Dash) -> None:
     @app.callback(
         Output("url", "search"),
         Output("settled", "data"),
+        Output("asked", "data"),
+        Output("here", "data", allow_duplicate=True),
         Input({"parameter": ALL, "default": ALL, "redraw": ALL}, "value"),
         Input({"filter": ALL, "whole": ALL}, "value"),
         Input({"new_filter": ALL}, "value"),
@@ -59,7 +69,7 @@ def register(app: Dash) -> None:
         HERE,
         prevent_initial_call=True,
     )
-    def write_address(*arguments: Any) -> tuple[str, str | None]:
+    def write_address(*arguments: Any) -> tuple[Any, ...]:
         # Dash also calls this when controls appear, and then names none of them or all of them.
         if len(ctx.triggered) != 1 or not isinstance(control := ctx.triggered_id, dict):
             raise PreventUpdate
@@ -69,7 +79,9 @@ def register(app: Dash) -> None:
         if after == before:
             raise PreventUpdate
         search = format_query(after)
-        return search, None if redraw or set(changes) & set(_SELECTION_SHAPE) else search
+        if redraw or set(changes) & set(_SELECTION_SHAPE):
+            return search, None, no_update, no_update
+        return search, search, search, search
 
 
 def _changes(control: dict[str, Any], value: Any, query: Query) -> tuple[Query, bool]:

@@ -8,6 +8,7 @@ from dash import Dash
 import cohortlens_app
 from cohortlens.paths import checkout_folder
 from cohortlens_app.web import address, card, dialog, guard, panel, pinning, shell, tables
+from cohortlens_app.web.downloads import menu_template
 from cohortlens_app.web.routes import routes
 from cohortlens_app.web.sitemap import all_pages
 from cohortlens_app.web.study_page import StudyPage
@@ -16,7 +17,7 @@ _INDEX = """<!DOCTYPE html>
 <html lang="en">
 <head>{%metas%}<title>{%title%}</title><link rel="icon" href="data:image/svg+xml,ICON">{%css%}
 <script src="/assets/theme.js"></script></head>
-<body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body>
+<body>{%app_entry%}MENU<footer>{%config%}{%scripts%}{%renderer%}</footer></body>
 </html>"""
 
 
@@ -28,7 +29,7 @@ def create_app() -> Dash:
         __name__,
         title="CohortLens",
         update_title="",
-        index_string=_INDEX.replace("ICON", icon),
+        index_string=_INDEX.replace("MENU", menu_template()).replace("ICON", icon),
         assets_folder=str(assets),
         assets_ignore=r"theme\.js",
         assets_path_ignore=["vendor"],

@@ -4,9 +4,7 @@ import contextlib
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from threading import Semaphore
 from typing import Any
-from weakref import WeakValueDictionary
 
 from dash import ALL, MATCH, Dash, Input, Output, State, ctx, dcc, html, no_update
 from dash.development.base_component import Component
@@ -22,7 +20,7 @@ from cohortlens_app.catalogue.study import Study
 from cohortlens_app.figures.drawing import Drawing
 from cohortlens_app.jobs import control as jobs
 from cohortlens_app.jobs.analyses import study_request
-from cohortlens_app.web.address import HERE
+from cohortlens_app.web.address import HERE, in_turn
 from cohortlens_app.web.downloads import download_menu
 from cohortlens_app.web.parts import data_table, graph, job_progress, message, poll
 from cohortlens_app.web.tables import with_table_paths
@@ -55,18 +53,20 @@ def graph_id(view: str) -> dict[str, str]:
     return {"graph": view}
 
 
-def frame(card: Card, controls: Sequence[Component]) -> Component:
-    """A card before its content arrives."""
+def _part(view: Any, part: str, first: bool) -> dict[str, Any]:
+    return {"card": view, "part": part, "first": first}
+
+
+def frame(card: Card, controls: Sequence[Component], *, first: bool) -> Component:
+    """A card before its content arrives. The `first` of a page hears of a change before the others."""
     view = find_view(card.view)[1]
     heading = html.Header([html.H2(view.title), html.Div(list(controls), className="card-controls")])
     return html.Section(
         [
             heading,
-            html.Div(
-                message("Loading…"), id={"card": card.view, "part": "content"}, className="card-content"
-            ),
-            dcc.Store(id={"card": card.view, "part": "shown"}),
-            poll({"card": card.view, "part": "poll"}),
+            html.Div(message("Loading…"), id=_part(card.view, "content", first), className="card-content"),
+            dcc.Store(id=_part(card.view, "shown", first)),
+            poll(_part(card.view, "poll", first)),
         ],
         id=f"view-{card.view}",
         className=f"view span-{card.width}",
@@ -155,24 +155,23 @@ def _fill(card: Card, query: Query, polls: int, shown: str | None) -> tuple[Any,
 
 
 def register(app: Dash, cards: Mapping[str, Card]) -> None:
-    turns: WeakValueDictionary[str, Semaphore] = WeakValueDictionary()
-
-    @app.callback(
-        Output({"card": MATCH, "part": "content"}, "children"),
-        Output({"card": MATCH, "part": "poll"}, "max_intervals"),
-        Output({"card": MATCH, "part": "shown"}, "data"),
-        Input("address", "data"),
-        Input({"card": MATCH, "part": "poll"}, "n_intervals"),
-        State({"card": MATCH, "part": "shown"}, "data"),
-        HERE,
-    )
     def show(_address: str, polls: int, shown: str | None, here: str) -> tuple[Any, int, str | None]:
         card, query = cards[ctx.outputs_list[0]["id"]["card"]], parse_query(here)
         if own_parameters(card.view, query) == shown:
             raise PreventUpdate
-        # Side by side, a page's cards would all finish late. In turn, the first one is drawn at once.
-        with turns.setdefault(here, Semaphore()):
+        with in_turn(here):
             return _fill(card, query, polls, shown)
+
+    for first in (True, False):
+        app.callback(
+            Output(_part(MATCH, "content", first), "children"),
+            Output(_part(MATCH, "poll", first), "max_intervals"),
+            Output(_part(MATCH, "shown", first), "data"),
+            Input("asked" if first else "address", "data"),
+            Input(_part(MATCH, "poll", first), "n_intervals"),
+            State(_part(MATCH, "shown", first), "data"),
+            HERE,
+        )(show)
 
     @app.callback(Input({"card": ALL, "action": ALL}, "n_clicks"), HERE, prevent_initial_call=True)
     def act(_clicks: list[int], here: str) -> None:

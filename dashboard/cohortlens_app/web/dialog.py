@@ -144,9 +144,10 @@ def _body(sample: Sample, images: Images, page: int, enlarged: int | None) -> li
 def register(app: Dash) -> None:
     # The back button changes the page under the dialog.
     app.clientside_callback(
-        "() => false",
+        "(address, open) => open ? false : dash_clientside.no_update",
         Output("dialog", "is_open", allow_duplicate=True),
         Input("address", "data"),
+        State("dialog", "is_open"),
         prevent_initial_call=True,
     )
 

@@ -17,7 +17,7 @@ from cohortlens_app.catalogue.options import Query, as_texts, fields_of
 from cohortlens_app.catalogue.query import SelectionOptions, parse_query, read_selection
 from cohortlens_app.figures.style import group_styles
 from cohortlens_app.figures.text import counted
-from cohortlens_app.web.address import filter_id, remove_filter_id, value_id
+from cohortlens_app.web.address import filter_id, in_turn, remove_filter_id, value_id
 from cohortlens_app.web.controls import aria, control, labelled
 
 MOST_VALUES = 500
@@ -144,6 +144,7 @@ def register(app: Dash) -> None:
     )
     def summarise(address: str) -> list[Component]:
         try:
-            return _summary(select(read_selection(parse_query(address))))
+            with in_turn(address):
+                return _summary(select(read_selection(parse_query(address))))
         except InputError:
             return []

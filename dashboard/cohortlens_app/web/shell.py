@@ -32,6 +32,8 @@ def layout() -> Component:
             dcc.Location("url", refresh=False),
             # `address` is the URL's parameters with the page's defaults: cards follow it.
             dcc.Store("address"),
+            # `asked` is the same a round trip sooner, after a change that leaves the page standing.
+            dcc.Store("asked"),
             # `here` adds what the browser alone has changed since, such as the gray range.
             dcc.Store("here"),
             # `settled` is a URL that the controls on the page already show.

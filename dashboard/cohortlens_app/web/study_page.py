@@ -119,7 +119,7 @@ class StudyPage:
 
         toolbar = controls(tab.controls)
         shown = [card for card in tab.cards if not card.needs or any(query.get(name) for name in card.needs)]
-        cards = [frame(card, controls(card.controls)) for card in shown]
+        cards = [frame(card, controls(card.controls), first=card is shown[0]) for card in shown]
         expert = controls(list(fields))
         fold = html.Details(
             [html.Summary("Expert options"), html.Div(expert, className="toolbar")], className="fold expert"

@@ -88,7 +88,7 @@ def _above(*names: str) -> Callable[[Sample, Query], Component]:
     """The toolbar and, wherever training can be started, the time that it will take."""
 
     def draw(sample: Sample, query: Query) -> Component:
-        plan = html.Div(frame(_PLAN, []), className="cards") if _awaits_training(query) else None
+        plan = html.Div(frame(_PLAN, [], first=False), className="cards") if _awaits_training(query) else None
         return html.Div([_toolbar(sample, query, *names), plan], style={"display": "contents"})
 
     return draw
