@@ -20,11 +20,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
+from generated import save_eyes, save_xrays
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from cohortlens.cohorts.importer import import_cohort
-from cohortlens.cohorts.store import save_cohort
 from cohortlens_app.jobs.control import cancel
 from cohortlens_app.jobs.state import active_jobs
 
@@ -50,31 +50,10 @@ DRAG_STEPS = """() => {
 }"""
 
 
-def people(size, rng):
-    return pd.DataFrame(
-        {
-            "image": [f"{index:07}.png" for index in range(size)],
-            "patient": pd.array(np.arange(size).astype(str), "str"),
-            "group": pd.Categorical.from_codes(rng.choice(4, size, p=[0.6, 0.25, 0.1, 0.05]), list("ABCD")),
-            "site": pd.Categorical.from_codes(rng.integers(10, size=size), [f"site {n}" for n in range(10)]),
-            "sex": pd.Categorical.from_codes(rng.integers(2, size=size), ["female", "male"]),
-            "age": rng.integers(18, 90, size).astype(float),
-        }
-    ).assign(status="ok", reason="")
-
-
 def make_cohorts(folder, xrays, eyes):
     rng = np.random.default_rng(0)
-    save_cohort(
-        "x-rays", "xray", people(xrays, rng), counts=rng.integers(9000, size=(xrays, 256), dtype=np.uint32)
-    )
-    colours = rng.normal([40, 22, 38], [6, 5, 9], (eyes, 3))
-    save_cohort(
-        "eyes",
-        "fundus",
-        people(eyes, rng),
-        measurements=pd.DataFrame(colours, columns=["lab_l", "lab_a", "lab_b"]),
-    )
+    save_xrays("x-rays", xrays)
+    save_eyes("eyes", eyes)
     for group in "ABCD":
         (folder / group).mkdir(parents=True)
         for index in range(3):

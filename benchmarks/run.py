@@ -16,12 +16,11 @@ BENCHMARKS = (
     "duplicates",
     "genetics",
     "embedding",
+    "catalogue",
     "dashboard",
 )
 
 if __name__ == "__main__":
     for name in BENCHMARKS:
         print(f"\n== {name} ==", flush=True)
-        subprocess.run(
-            [sys.executable, "-P", Path(__file__).with_name(f"{name}.py"), *sys.argv[1:]], check=True
-        )
+        subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py"), *sys.argv[1:]], check=True)
