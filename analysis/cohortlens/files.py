@@ -1,7 +1,9 @@
 """Write a file whole or not at all."""
 
+import time
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
 from os import fsync
 from pathlib import Path
 
@@ -17,6 +19,15 @@ def write_atomically(path: Path, chunks: Iterable[Chunk]) -> None:
             file.writelines(chunks)
             file.flush()
             fsync(file.fileno())
-        unfinished.replace(path)
+        _replace(unfinished, path)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def _replace(new: Path, old: Path) -> Path:
+    """Windows refuses to replace a file for the moment that another process is reading it."""
+    for wait in (0.01, 0.03, 0.1, 0.3):
+        with suppress(PermissionError):
+            return new.replace(old)
+        time.sleep(wait)
+    return new.replace(old)

@@ -22,7 +22,7 @@ from cohortlens.xray.manova import ManovaTest, family_table, run_test, step
 from cohortlens.xray.ppi import gray_columns, range_shares
 from cohortlens.xray.probes.covariates import CovariateProbes, covariate_probes
 
-Verdict = Literal["no difference", "too few", "inseparable", "thin", "remains", "vanishes"]
+Verdict = Literal["no difference", "too few", "inseparable", "thin", "unclear", "remains", "vanishes"]
 RAW, ADJUSTED, STRATUM = "raw", "adjusted", "stratum"
 BODY_COVARIATES = ("age", "bmi")
 MOST_DEFAULT_COVARIATES = 2
@@ -153,7 +153,14 @@ def _verdict(raw: _Look, adjusted: _Look) -> Verdict:
         return "remains"
     if raw.test.p > ALPHA:
         return "too few" if raw.basis is None or raw.basis.too_few else "no difference"
-    return "thin" if adjusted.basis.too_few else "vanishes"
+    if adjusted.basis.too_few:
+        return "thin"
+    return "vanishes" if mostly_gone(raw.test.effect_size, adjusted.test.effect_size) else "unclear"
+
+
+def mostly_gone(raw_effect: float, adjusted_effect: float) -> bool:
+    """Whether adjusting took most of an effect away. A p-value that slips past 0.05 does not show that."""
+    return adjusted_effect < raw_effect / 2
 
 
 def _default_covariates(sample: Sample, ties: tuple[Tie, ...]) -> tuple[str, ...]:

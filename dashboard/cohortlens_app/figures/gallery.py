@@ -84,6 +84,7 @@ def gallery(
         shapes=shapes,
         annotations=annotations,
         meta={"aspect": len(tiles) * pitch / width, "columns": width},
+        hoverdistance=side // 3,
         margin={"l": 2, "r": 2, "t": 4, "b": 2},
         xaxis={
             **fixed,

@@ -28,9 +28,12 @@ def graph(figure: go.Figure, id: str | dict[str, Any], **properties: Any) -> Com
             ["zoom2d", "pan2d", *(["lasso2d"] if layout.get("dragmode") == "lasso" else []), "resetScale2d"]
         ],
     }
-    return dcc.Graph(
+    if "aspect" in meta:  # A gallery grows with its card, less the room for its labels.
+        height = f"clamp({height}px, (100cqw - 100px) * {meta['aspect']:.3f} + 44px, {1.6 * height:.0f}px)"
+    drawn = dcc.Graph(
         id=id, figure=content, config=config, responsive=True, style={"height": height}, **properties
     )
+    return html.Div(drawn, style={"containerType": "inline-size"}) if "aspect" in meta else drawn
 
 
 def data_table(table: pd.DataFrame) -> Component:

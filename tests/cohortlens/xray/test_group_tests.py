@@ -212,6 +212,13 @@ def test_patient_or_machine(two_sites, by, adjust, verdict):
         assert list(result.table["label"][2:]) == ["site a", "site b"]
 
 
+def test_a_p_value_that_slips_past_the_level_explains_nothing(real_cohort):
+    result = confounding(sample(real_cohort("xray/nih").name, by="age"), adjust=["view"])
+    raw, adjusted = result.table.iloc[0], result.table.iloc[1]
+    assert raw["p"] <= 0.05 < adjusted["p"] and adjusted["difference_low"] > 0
+    assert result.verdict == "unclear"
+
+
 def test_adjusting_for_the_compared_attribute_is_refused(two_sites):
     with pytest.raises(InputError, match="cannot also be adjusted for"):
         manova(sample("x", by="site"), adjust=["Site"])

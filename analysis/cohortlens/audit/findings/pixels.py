@@ -1,6 +1,7 @@
 """Which attributes the pixels give away, and whether that survives holding acquisition fixed."""
 
 import math
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -19,7 +20,7 @@ from cohortlens.wording import some_of
 from cohortlens.xray.acquisition import acquisition_attributes, acquisition_ties, whose
 from cohortlens.xray.anova import strongest_ranges
 from cohortlens.xray.comparison import Comparison, compare, with_groups_of
-from cohortlens.xray.confounding import MOST_DEFAULT_COVARIATES
+from cohortlens.xray.confounding import MOST_DEFAULT_COVARIATES, mostly_gone
 from cohortlens.xray.manova import ManovaTest, default_bins, run_test
 from cohortlens.xray.ppi import sample_ppi
 
@@ -28,6 +29,8 @@ MOST_PER_GROUP = 3000
 COARSE_BINS = 24
 """Few bins find a broad shift in tone; many find fine structure, such as a comb left by rescaling."""
 THUMBNAIL_COMPONENTS = 24
+_IMAGE_GEOMETRY = re.compile(r"(?i)pixel.?spacing|image.?(width|height|size)|^(rows|columns)$")
+"""About acquisition, but never held fixed unasked: the size of a film also follows the patient's."""
 SEEN_IN = {"xray": "histogram", "fundus": "retinal colour", "rop": "coarse look of the image"}
 
 
@@ -111,7 +114,7 @@ def _follow_up(sample: Sample, found: Visibility, if_it_holds: Topic, seed: int)
         )
 
     acquisition = acquisition_attributes(by_it)
-    if attribute in acquisition:
+    if attribute in acquisition or _IMAGE_GEOMETRY.search(attribute):
         return finding("acquisition", "This attribute describes how the images were made.")
     recorded = [name for name in acquisition if by_it.values(name).notna().mean() >= 0.5]
     tied = [tie.attribute for tie in acquisition_ties(by_it, seed=seed) if tie.attribute in recorded]
@@ -130,6 +133,12 @@ def _follow_up(sample: Sample, found: Visibility, if_it_holds: Topic, seed: int)
     if comparison.basis.too_few:
         return finding(
             "visible", f"Too few patients are alike in {held} to tell whether that is why.", adjust
+        )
+    if not mostly_gone(found.effect_size, test.effect_size):
+        return finding(
+            "visible",
+            f"It is not clear whether {held} is why ({test.effect_size:.2f} when held fixed).",
+            adjust,
         )
     return finding(
         "explained", f"It is no longer detected with {held} held fixed ({test.effect_size:.2f}).", adjust

@@ -8,7 +8,6 @@ import plotly.graph_objects as go
 from cohortlens.audit.duplicates import DuplicatesResult
 from cohortlens.cohorts.sample import Sample
 from cohortlens.errors import NotEstimable
-from cohortlens.xray.acquisition import named
 from cohortlens_app.figures.drawing import Drawing, Images, Opens
 from cohortlens_app.figures.gallery import Tile, gallery
 from cohortlens_app.figures.text import cell, counted, listed
@@ -108,7 +107,7 @@ def _side_by_side(
     positions = pairs[["position_a", "position_b"]].to_numpy().tolist()
     tiles = [
         [
-            Tile(pair[side], named(name, cell(sample.rows[name].iloc[pair[side]])) if name else "")
+            Tile(pair[side], f"{name}: {cell(sample.rows[name].iloc[pair[side]])}" if name else "")
             for pair, name in zip(positions, attributes, strict=True)
         ]
         for side in (0, 1)

@@ -108,6 +108,8 @@ def _sentence(result: ConfoundingResult) -> str:
         "vanishes": f"The difference by {by} is no longer detected once {held} is held fixed",
         "thin": f"The histograms differ by {by}, but too few patients are alike in {held} to tell whether "
         "that is why",
+        "unclear": f"With {held} held fixed, the difference by {by} is not much smaller but could be chance, "
+        f"so it is not clear whether {held} is the cause",
         "no difference": f"No difference by {by} was detected, with or without {held} held fixed",
         "too few": f"There are too few patients to tell whether the histograms differ by {by}",
     }[result.verdict]
