@@ -1,6 +1,6 @@
-"""What a user waits for: starting, changing a filter, and dragging the gray range, in a real browser.
+"""What a user waits for: starting, filtering, dragging the gray range and recolouring a map, in a browser.
 
-    python benchmarks/dashboard.py [DATA] [--xrays 298827] [--eyes 75000]
+    python benchmarks/dashboard.py [DATA] [--xrays 298827] [--eyes 75000] [--points 100000]
 
 The cohorts are generated, so a data folder that is given is not used.
 """
@@ -20,11 +20,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
-from generated import save_eyes, save_xrays
+from generated import people, save_eyes, save_xrays
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from cohortlens.cohorts.importer import import_cohort
+from cohortlens.cohorts.store import save_cohort
+from cohortlens.transfer.embedding import Embedding
+from cohortlens_app.catalogue import cache
+from cohortlens_app.catalogue.index import find_analysis
+from cohortlens_app.catalogue.study import Study
+from cohortlens_app.figures.transfer.embedding import FeatureMap
 from cohortlens_app.jobs.control import cancel
 from cohortlens_app.jobs.state import active_jobs
 
@@ -38,6 +44,21 @@ REDRAW = """(entry, view) => new Promise((resolve) => {
     const drawn = traces();
     const look = () => text() !== before && traces() && traces() !== drawn
         ? resolve(performance.now() - start) : requestAnimationFrame(look);
+    entry.click();
+    look();
+})"""
+
+# The same for the map, whose points are drawn by WebGL. Also gives the time at which the server answered.
+RECOLOUR = """(entry) => new Promise((resolve) => {
+    const legend = () => document.querySelector("#view-embedding-map .legend")?.textContent;
+    const sentence = () => document.querySelector("#view-embedding-map .sentence").textContent;
+    const [before, said, start] = [legend(), sentence(), performance.now()];
+    let answered;
+    const look = () => {
+        if (sentence() !== said) answered ??= performance.now() - start;
+        if (!legend() || legend() === before) return requestAnimationFrame(look);
+        requestAnimationFrame(() => resolve([answered, performance.now() - start]));
+    };
     entry.click();
     look();
 })"""
@@ -64,6 +85,16 @@ def make_cohorts(folder, xrays, eyes):
         folder / "groups.csv", index=False
     )
     import_cohort(folder, name="films", kind="xray")
+
+
+def make_map(size):
+    """A cohort whose map is in the cache already. `embedding.py` times the layout."""
+    rng = np.random.default_rng(0)
+    rows = save_cohort("points", "rop", people(size, rng)).rows
+    points = rng.normal(size=(size, 2)) + 3 * rows["group"].cat.codes.to_numpy()[:, None]
+    layout = Embedding(points.astype(np.float32), "UMAP", "simulated", pd.DataFrame(columns=["auroc"]))
+    study = Study.from_query(find_analysis("embedding"), {"cohort": ["points"]})
+    cache.remember(study.key, lambda: FeatureMap(layout, None, None))
 
 
 @contextmanager
@@ -97,6 +128,17 @@ def time_filters(page, address, view):
             page.locator(".dash-dropdown-content label", has_text=f"site {site}").evaluate(REDRAW, view)
         )
     return times
+
+
+def time_recolouring(page, address):
+    page.goto(address)
+    page.wait_for_selector("#view-embedding-map .legend")
+    times = []
+    for attribute in ("site", "sex", "age", "disease", "group"):
+        page.wait_for_timeout(2000)
+        page.get_by_role("group", name="Colour by").locator(".dash-dropdown").click()
+        times.append(page.locator(".dash-dropdown-content label", has_text=attribute).evaluate(RECOLOUR))
+    return zip(*times, strict=True)
 
 
 def time_drag(page, element):
@@ -147,6 +189,9 @@ def measure(page, arguments):
             f"Filter {arguments.xrays:,} x-rays",
             time_filters(page, f"{address}/xray?cohort=x-rays", "curves"),
         )
+        answered, drawn = time_recolouring(page, f"{address}/transfer?cohort=points&tab=map")
+        report(f"Recolour {arguments.points:,} points, until the server has answered", answered)
+        report(f"Recolour {arguments.points:,} points, until they are drawn", drawn)
         print(
             f"Largest response: {max(sizes) / 1e6:.2f} MB; server memory:"
             f" {server.memory_info().rss / 1e9:.2f} GB"
@@ -158,10 +203,12 @@ def main():
     parser.add_argument("data", nargs="?")
     parser.add_argument("--xrays", type=int, default=298_827)
     parser.add_argument("--eyes", type=int, default=75_000)
+    parser.add_argument("--points", type=int, default=100_000)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         os.environ["COHORTLENS_DATA"] = f"{scratch}/data"
         make_cohorts(Path(scratch, "films"), arguments.xrays, arguments.eyes)
+        make_map(arguments.points)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         page.set_default_timeout(120_000)

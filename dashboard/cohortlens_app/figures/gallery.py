@@ -44,9 +44,8 @@ def gallery(
     """
     width = max(map(len, tiles), default=1)
     letters = max(_LINE_LETTERS // width, 8)
-    lines = max(
-        (label(tile.caption, letters).count("<br>") + 1 for row in tiles for tile in row if tile), default=1
-    )
+    captions = [label(tile.caption, letters) for row in tiles for tile in row if tile and tile.caption]
+    lines = max((caption.count("<br>") + 1 for caption in captions), default=0)
     pitch = 1 + lines * max(18 / side, _LINE_SHARE * width * (1.4 if rows else 1))
     images, shapes, annotations, centres, drawn = [], [], [], [], []
     for down, row in enumerate(tiles):

@@ -212,8 +212,9 @@ def test_patient_or_machine(two_sites, by, adjust, verdict):
         assert list(result.table["label"][2:]) == ["site a", "site b"]
 
 
-def test_a_p_value_that_slips_past_the_level_explains_nothing(real_cohort):
-    result = confounding(sample(real_cohort("xray/nih").name, by="age"), adjust=["view"])
+def test_a_p_value_that_slips_past_the_level_explains_nothing(real_cohorts):
+    real_cohorts("nih")
+    result = confounding(sample("nih", by="age"), adjust=["view"])
     raw, adjusted = result.table.iloc[0], result.table.iloc[1]
     assert raw["p"] <= 0.05 < adjusted["p"] and adjusted["difference_low"] > 0
     assert result.verdict == "unclear"
