@@ -30,7 +30,6 @@ DASHES = (
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star")
 HATCHES = ("", "/", ".", "\\", "x", "-", "|", "+")
 
-SEQUENTIAL = ((0.0, "#eef5fb"), (0.5, "#74b0da"), (1.0, "#0b4a7d"))
 DIVERGING = ((0.0, "#b04a00"), (0.5, "#f4f4f4"), (1.0, "#0b5d9c"))
 
 FONT = "Inter, Arial, Helvetica, sans-serif"

@@ -118,3 +118,11 @@ def test_a_shared_server_reads_only_within_its_roots(folder, tmp_path, monkeypat
     assert server_path(f' "{folder}" ') == str(folder)
     with pytest.raises(InputError, match="only within"):
         server_path(str(folder / ".."))
+
+
+def test_an_export_never_replaces_the_table_that_was_imported(tmp_path, capsys):
+    (source := tmp_path / "eyes.csv").write_text(content := "Name,L,a,b\n1.png,40,20,30\n2.png,41,22,35\n")
+    assert main(["import", str(source), "--name", "eyes", "--kind", "fundus"]) == 0
+    for command in ("table", "ledger"):
+        assert main([command, "eyes", "--out", str(source)]) != 0
+    assert source.read_text() == content and "not replaced" in capsys.readouterr().err

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortlens.cohorts.grouping import MOST_GROUPS, as_groups, by_value, drop_empty, is_continuous
+from cohortlens.cohorts.identifiers import may_identify
 from cohortlens.cohorts.scales import open_scale
 from cohortlens.cohorts.scoring import SCORES, score_eyes
 from cohortlens.cohorts.selection import Selection
@@ -47,13 +48,22 @@ class Pool:
         return frozenset(name for name in self.attributes if is_continuous(self.rows[name]))
 
     @cached_property
-    def comparable(self) -> tuple[str, ...]:
-        """The attributes worth comparing by. An id is none, however small the cohort."""
-        as_many_as_ids = max(4, 0.8 * self.rows["person"].nunique())
-        sizes = {name: len(self.groups(name).cat.categories) for name in self.attributes if name != "study"}
+    def groupable(self) -> tuple[str, ...]:
+        """The attributes that form between two and `MOST_GROUPS` groups."""
         return tuple(
-            name for name, size in sizes.items() if 2 <= size <= MOST_GROUPS and size < as_many_as_ids
+            name for name in self.attributes if 2 <= len(self.groups(name).cat.categories) <= MOST_GROUPS
         )
+
+    @cached_property
+    def comparable(self) -> tuple[str, ...]:
+        """Those of them that may be compared by unasked: all but what could identify a person."""
+        sizes = {name: len(self.groups(name).cat.categories) for name in self.groupable}
+        return tuple(name for name, size in sizes.items() if not may_identify(self.rows, name, size))
+
+    def recording(self, attribute: str) -> list[str]:
+        """The names of the cohorts that have this attribute, in any letter case."""
+        wanted = attribute.casefold()
+        return [cohort.name for cohort in self.cohorts if wanted in map(str.casefold, cohort.attributes)]
 
     def attribute(self, name: str) -> str:
         """The attribute of this name, in whatever letter case it was typed."""
@@ -85,8 +95,12 @@ def open_pool(selection: Selection) -> Pool:
 @lru_cache(maxsize=4)
 def _build(request: _Request) -> Pool:
     cohorts, selection = request.cohorts, request.selection
-    tables = [pd.concat([cohort.rows, cohort.measurements], axis=1) for cohort in cohorts]
-    attributes = ["cohort", *(name for cohort in cohorts for name in cohort.attributes)]
+    spellings = _one_spelling([cohort.attributes for cohort in cohorts])
+    tables = [
+        pd.concat([cohort.rows.rename(columns=spelling), cohort.measurements], axis=1)
+        for cohort, spelling in zip(cohorts, spellings, strict=True)
+    ]
+    attributes = ["cohort", *(name for spelling in spellings for name in spelling.values())]
     scale = None
     if fundus := [index for index, cohort in enumerate(cohorts) if cohort.kind == "fundus"]:
         scores = score_eyes(
@@ -118,10 +132,23 @@ def _stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     tables = [table.assign(**dict.fromkeys(_blank_columns(table), np.nan)) for table in tables]
     for name in {name for table in tables for name in table.select_dtypes("category")}:
         columns = [by_value(table.get(name, pd.Series(np.nan, index=table.index))) for table in tables]
-        levels = list(dict.fromkeys(level for column in columns for level in column.cat.categories))
-        for table, column in zip(tables, columns, strict=True):
-            table[name] = column.cat.as_unordered().astype(pd.CategoricalDtype(levels))
+        spellings = _one_spelling([column.cat.categories.tolist() for column in columns])
+        levels = list(dict.fromkeys(level for spelling in spellings for level in spelling.values()))
+        for table, column, spelling in zip(tables, columns, spellings, strict=True):
+            respelled = column.cat.as_unordered().cat.rename_categories(spelling)
+            table[name] = respelled.astype(pd.CategoricalDtype(levels))
     return pd.concat(tables, ignore_index=True)
+
+
+def _one_spelling(lists: Sequence[Sequence[str]]) -> list[dict[str, str]]:
+    """For each list, how to spell its names: as an earlier list does, where only the letter case differs."""
+    first: dict[str, str] = {}
+    spellings = []
+    for names in lists:
+        spelling = {name: first.setdefault(name.casefold(), name) for name in names}
+        # Where one list has both spellings, case matters.
+        spellings.append(spelling if len(set(spelling.values())) == len(names) else {n: n for n in names})
+    return spellings
 
 
 def _blank_columns(table: pd.DataFrame) -> list[str]:

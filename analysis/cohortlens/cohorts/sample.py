@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -209,7 +210,7 @@ def _level(values: pd.Series, text: str) -> str:
     levels = values.cat.categories
     if text in levels:
         return text
-    if len(alike := levels[levels.str.casefold() == text.casefold()]) == 1:
+    if len(alike := levels[levels.str.casefold() == normalize("NFC", text).casefold()]) == 1:
         return str(alike[0])
     raise InputError(f"No image has {values.name} {text!r}. Its values are: {first_few(levels)}.")
 

@@ -98,9 +98,7 @@ def label_choices(sample: Sample) -> tuple[str, ...]:
     """The attributes that read as a yes-or-no label by themselves, likeliest first."""
 
     def rank(name: str) -> tuple[int, bool]:
-        return -sum(
-            name in cohort.attributes for cohort in sample.cohorts
-        ), name.casefold() not in USUAL_LABELS
+        return -len(sample.pool.recording(name)), name.casefold() not in USUAL_LABELS
 
     names = [name for name in sample.attributes if name not in ("cohort", "treated")]
     return tuple(
@@ -169,8 +167,7 @@ def read_label(
     blank = values.isna().to_numpy()
     if blank_is_negative:
         # A cohort that lacks the column says nothing, which is not the same as a blank cell.
-        recording = [cohort.name for cohort in sample.cohorts if attribute in cohort.attributes]
-        blank = blank & ~sample.values("cohort").isin(recording).to_numpy()
+        blank = blank & ~sample.values("cohort").isin(sample.pool.recording(attribute)).to_numpy()
     for mask, why in (
         (blank, f"have no value for {attribute}"),
         (doubtful, f"have an uncertain {attribute}"),

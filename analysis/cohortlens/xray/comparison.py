@@ -145,7 +145,7 @@ def with_groups_of(comparison: Comparison, size: int, *, seed: int) -> Compariso
 
 def covariate_names(sample: Sample, adjust: Sequence[str]) -> tuple[str, ...]:
     """Check the names of covariates and spell them as the sample does."""
-    names = tuple(dict.fromkeys(sample.pool.attribute(name) for name in adjust))
+    names = tuple(dict.fromkeys(map(sample.pool.attribute, [adjust] if isinstance(adjust, str) else adjust)))
     if sample.by in names:
         raise InputError(f"The groups are formed by {sample.by}, so it cannot also be adjusted for.")
     return names

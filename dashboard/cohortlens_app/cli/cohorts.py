@@ -166,24 +166,33 @@ def _table(arguments: argparse.Namespace) -> None:
     from cohortlens.cohorts.store import open_cohort
 
     cohort = open_cohort(arguments.name)
-    _write(cohort_table(cohort, scale=arguments.scale, strictness=arguments.strictness), arguments.out)
+    _write(
+        cohort_table(cohort, scale=arguments.scale, strictness=arguments.strictness), arguments.out, cohort
+    )
 
 
 def _ledger(arguments: argparse.Namespace) -> None:
     from cohortlens.cohorts.importing.ledger import read_ledger
     from cohortlens.cohorts.store import open_cohort
 
-    entries = read_ledger(open_cohort(arguments.name))
+    cohort = open_cohort(arguments.name)
+    entries = read_ledger(cohort)
     if arguments.out:
-        _write(entries, arguments.out)
+        _write(entries, arguments.out, cohort)
     else:
         print_table(entries)
 
 
-def _write(table: "pd.DataFrame", path: Path) -> None:
+def _write(table: "pd.DataFrame", path: Path, cohort: "Cohort") -> None:
+    from cohortlens.cohorts.importing.recipe import table_names
     from cohortlens_app.export.tables import table_bytes
 
     check_suffix(path, ".csv", ".xlsx")
+    if path.exists() and path.name.casefold() in (Path(name).name.casefold() for name in table_names(cohort)):
+        raise InputError(
+            f"{cohort.name} was imported from a table called {path.name}, so {path} is not replaced. "
+            "Choose another name (--out)."
+        )
     content = table_bytes(table, "xlsx" if path.suffix.lower() == ".xlsx" else "csv")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)

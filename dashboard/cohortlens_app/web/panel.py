@@ -40,7 +40,7 @@ def cohort_picker(available: list[Cohort], query: Query) -> Component:
 
 def selection_controls(sample: Sample, query: Query, *, compares: bool) -> list[Component]:
     """Everything in the panel below the choice of cohorts."""
-    choices = list(dict.fromkeys([*sample.comparable(), sample.by]))
+    choices = list(dict.fromkeys([*sample.pool.groupable, sample.by]))
     by = dcc.Dropdown(
         choices, sample.by, clearable=False, searchable=len(choices) > 8, id=value_id("by", sample.by)
     )

@@ -383,3 +383,39 @@ def test_dicom_headers_give_attributes_and_nothing_that_names_a_person(write_dic
     for path in cohort.folder.rglob("*.*"):
         stored = pd.read_parquet(path).to_csv().encode() if path.suffix == ".parquet" else path.read_bytes()
         assert b"SECRET" not in stored and b"19570304" not in stored
+
+
+def colours(tmp_path, **columns):
+    table = pd.DataFrame(columns)
+    table = table.assign(Name=[f"{row:03}.png" for row in table.index], L=40, a=20 + table.index / 100, b=30)
+    table.to_csv(tmp_path / "lab.csv", index=False)
+    return bring(tmp_path / "lab.csv", "fundus")
+
+
+def test_sites_that_each_count_their_patients_from_one_are_kept_apart(tmp_path):
+    ids, sites = [1, 2, 3, 4] * 2, ["A"] * 4 + ["B"] * 4
+    cohort = colours(tmp_path, patient=ids, site=sites, sex=list("FMFMMFFM"))
+    assert values(cohort, "patient") == [f"{site}:{id}" for site, id in zip(sites, ids, strict=True)]
+    # Patients who visit both sites, and one slip of entry.
+    cohort = colours(tmp_path, patient=ids, site=sites, sex=list("FMFMMMFM"))
+    assert cohort.manifest.n_patients == 4 and entries(cohort, "Note")[0][0] == "patient 1"
+
+
+def test_age_bands_stay_bands_and_codes_for_unknown_are_no_measurements(tmp_path):
+    cohort = colours(tmp_path, age=["<50", "50+", "50+", "50+"], bmi=[22, -999, 31, 999])
+    assert values(cohort, "age", "bmi") == [("<50", 22), ("50+", None), ("50+", 31), ("50+", None)]
+    assert len(entries(cohort, "Value set to missing")) == 2
+    assert values(colours(tmp_path, age=["90+", "41"], bmi=[1, 2]), "age", "bmi") == [(90, 1), (41, 2)]
+
+
+def test_two_stray_quotes_do_not_give_an_image_another_rows_values(write_files):
+    table = 'image,notes,age\na.png,"big,40\nb.png,ok,50\nc.png,2 cm",60\n'
+    with pytest.raises(InputError, match=r"Row 2 .* quote"):
+        bring(write_files("a.png", "b.png", "c.png", table=table))
+
+
+def test_a_table_named_after_a_folder_speaks_of_that_folder(write_files):
+    folder = write_files("train/1.png", "train/2.png", "test/1.png")
+    (folder / "train.csv").write_text("image,label\n1.png,p\n2.png,q\n")
+    (folder / "test.csv").write_text("image,label\n1.png,r\n")
+    assert values(bring(folder), "label") == ["r", "p", "q"]

@@ -173,7 +173,7 @@ def column(values, role=None, name="x"):
 def test_ages():
     ages, rejected = column(["058Y", "006M", "41", ">89", "411", "old", "unknown"], "age")
     assert ages == [58, 0.5, 41, 90, None, None, None]
-    assert sorted(rejected) == ["'411' is not an age from 0 to 120 years", "'old' is not a number"]
+    assert sorted(rejected) == ["'411' is not a possible age (0 to 120)", "'old' is not a number"]
     assert column(["40-49", "50-59"], "age")[0] == ["40-49", "50-59"]
 
 

@@ -76,6 +76,38 @@ def test_blanks_and_absent_patients_are_not_controls_in_a_wide_table(people, tmp
     assert any("age" in note for note in result.notes)
 
 
+def awkward_tables(people):
+    wide = people[["patient", "keratosis", "prostate"]]
+    flagged = wide.melt("patient", var_name="diagnosis", value_name="present")
+    long = flagged.query("present == 1").drop(columns="present").reset_index(drop=True)
+    yield long.rename(columns={"patient": "MRN"}).rename_axis("id").reset_index()
+    yield flagged
+    yield long.assign(diagnosis=long["diagnosis"].where(long.index % 3 > 0, long["diagnosis"].str.upper()))
+    yield long.groupby("patient")["diagnosis"].agg(" | ".join).reset_index()
+    yield wide.assign(diagnosis=["AMD", "none"] * (SIZE // 2))
+    yield wide.replace(0, None)
+    yield wide.replace({0: "0e0", 1: "１"})
+
+
+def test_diagnoses_as_people_save_them_give_the_same_result(people, tmp_path):
+    people[["patient", "keratosis", "prostate"]].to_csv(path := tmp_path / "diagnoses.csv", index=False)
+    clean = study(path).table
+    for table in awkward_tables(people):
+        table.to_csv(path, index=False)
+        result = study(path)
+        pd.testing.assert_frame_equal(result.table, clean)
+        assert path.name not in " ".join(result.notes)
+
+
+def test_one_odd_cell_costs_one_patient_and_not_the_diagnosis(people, tmp_path):
+    table = people[["patient", "keratosis"]].astype(str)
+    table.loc[3, "keratosis"] = "unsure"
+    table.to_csv(tmp_path / "wide.csv", index=False)
+    result = study(tmp_path / "wide.csv")
+    assert (result.table["n_cases"] + result.table["n_controls"]).tolist() == [SIZE - 1]
+    assert any("neither yes nor no: 1 patient" in note for note in result.notes)
+
+
 def test_tables_that_cannot_be_linked_are_refused(people, make_cohort, tmp_path):
     path = tmp_path / "table.csv"
     for content, message in [

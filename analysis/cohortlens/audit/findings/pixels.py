@@ -119,9 +119,12 @@ def _follow_up(sample: Sample, found: Visibility, if_it_holds: Topic, seed: int)
     recorded = [name for name in acquisition if by_it.values(name).notna().mean() >= 0.5]
     tied = [tie.attribute for tie in acquisition_ties(by_it, seed=seed) if tie.attribute in recorded]
     if not (adjust := tuple(tied[:3] or recorded[:MOST_DEFAULT_COVARIATES])):
-        return finding(
-            if_it_holds, "No site, device or setting varies on record, so acquisition cannot be ruled out."
+        cause = (
+            f"Too few images have a value of {some_of(acquisition)}"
+            if acquisition
+            else "No site, device or setting varies on record"
         )
+        return finding(if_it_holds, f"{cause}, so acquisition cannot be ruled out.")
     held = some_of(adjust)
     try:
         comparison = _compare(sample, attribute, adjust, seed)

@@ -79,10 +79,20 @@ def gather_tables(
             source.passed_over.append((file.name, str(error)))
         else:
             names.add(file.name)
-            candidates.append(Candidate(table, required, file.name[: file.name.rfind("/") + 1]))
+            candidates.append(Candidate(table, required, _folder_of(file.name, source)))
     for path in given or ():
         candidates.append(Candidate(read_table(path, name=unused_name(Path(path).name, names)), True))
     return candidates
+
+
+def _folder_of(table: str, source: Source) -> str:
+    """The folder that a table lies in. Where file names repeat, train.csv speaks of train/ beside it."""
+    namesake = f"{table.partition('.')[0]}/"
+    if any(file.name.startswith(namesake) for file in source.images):
+        names = [file.name.rpartition("/")[2] for file in source.images]
+        if len(set(names)) < len(names):
+            return namesake
+    return table[: table.rfind("/") + 1]
 
 
 def attach(

@@ -53,7 +53,7 @@ def table_claims(
     for attribute, column in _read_columns(attachment, links, race_groups, notes):
         if attribute == links.key:  # The images' own spelling of the id stays.
             column = links.subject_names.take(links.subjects).str.replace("^.* / ", "", regex=True)
-        values, conflicts = _agree(attribute, column, links.subjects, subjects)
+        values, conflicts = agree(attribute, column, links.subjects, subjects)
         names = links.subject_names[conflicts[: len(links.subject_names)]]
         if len(names):
             items = names if links.key == "image" else f"{links.key} " + names
@@ -97,7 +97,7 @@ def settle(claims: Sequence[Claim], images: pd.Series) -> tuple[pd.Series, list[
             for position in peers:
                 columns[position] = match_ids(columns[position], result)
         stacked = pd.concat([columns[position] for position in peers])
-        values, conflicts = _agree(attribute, stacked, np.tile(np.arange(size), len(peers)), size)
+        values, conflicts = agree(attribute, stacked, np.tile(np.arange(size), len(peers)), size)
         if conflicts.any():
             sources = ", ".join(dict.fromkeys(claims[position].source for position in peers))
             notes.append(
@@ -198,7 +198,7 @@ def _with_race_groups(
     yield RACE_ORIGINAL, spellings
 
 
-def _agree(
+def agree(
     attribute: str, values: pd.Series, subjects: NDArray[np.intp], size: int
 ) -> tuple[pd.Series, NDArray[np.bool_]]:
     """Return each subject's one value, and which subjects have several. Blanks contradict nothing."""

@@ -11,6 +11,7 @@ from cohortlens.cohorts.importing.claims import FILES, Claim, file_claims, settl
 from cohortlens.cohorts.importing.clues import folder_groups, header_clues, path_clues
 from cohortlens.cohorts.importing.deriving import apply_edits, own_eye, split_findings
 from cohortlens.cohorts.importing.linking import KEYS, Key, Links, key_of, link_ids, link_images
+from cohortlens.cohorts.importing.namesakes import tell_apart
 from cohortlens.cohorts.importing.recipe import Attachment, Recipe
 from cohortlens.cohorts.store import Kind
 from cohortlens.cohorts.tables.roles import ROLES, columns_for
@@ -78,8 +79,10 @@ def describe(found: pd.DataFrame, recipe: Recipe, kind: Kind) -> Description:
         notes += conflicts
         if values.notna().any() or any(claim.rank < FILES for claim in claims[attribute]):
             columns[attribute] = values
+    columns, namesakes = tell_apart(columns)
     columns, skipped = apply_edits(split_findings(own_eye(columns)), recipe.edits)
 
+    notes += namesakes
     notes += [*skipped, *(link.notes for link in links.values()), _undescribed(found, list(links.values()))]
     status = pd.Series("ok", index=images.index, dtype="str").where(reasons == "", "excluded")
     rows = pd.DataFrame({"image": images, "status": status, "reason": reasons, **columns})

@@ -201,4 +201,6 @@ def _read_colours(table: Table, reasons: pd.Series) -> pd.DataFrame:
             reasons, (values < low) | (values > high), f"Not CIELAB: {column} is outside {low} to {high}"
         )
         _exclude(reasons, np.isnan(values) & (name != "lab_l"), f"No colour: {column} is blank")
+    black = np.all([values == 0 for values in colours.values()], axis=0)
+    _exclude(reasons, black, "No colour: L, a and b are all 0")
     return pd.DataFrame(colours).where(pd.Series((reasons == "").to_numpy()), axis=0)

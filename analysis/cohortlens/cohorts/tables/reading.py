@@ -19,6 +19,7 @@ from python_calamine import CalamineError
 
 from cohortlens.cohorts.tables import layout, workbooks
 from cohortlens.cohorts.tables.layout import SAMPLE_ROWS, Row
+from cohortlens.cohorts.tables.matching import IMAGE_SUFFIX
 from cohortlens.cohorts.tables.numbers import find_decimal_mark
 from cohortlens.cohorts.tables.table import Table
 from cohortlens.errors import InputError
@@ -111,7 +112,22 @@ def _read_text(data: pa.Buffer, name: str) -> Table:
     if len(data) > _LARGE_BYTES and utf8 and separator != " ":
         regular = _read_regular(data, first[header], header + 1, separator)
     cells, short = (regular, []) if regular is not None else _collect(chain(first, rows), header, name)
+    _check_quotes(cells, name, separator)
     return _tidy(cells, name, separator=separator, notes=notes, short_rows=short)
+
+
+def _check_quotes(cells: pd.DataFrame, name: str, separator: str) -> None:
+    """Two stray quotes make one valid cell of all the rows between them."""
+    mark = f"\\x{ord(separator):02x}"
+    row_of_an_image = rf"(?i)\n[^\n]*{IMAGE_SUFFIX.pattern.removesuffix('$')}{mark}"
+    for _, values in cells.select_dtypes(exclude="number").items():
+        if (spanning := values[values.str.contains("\n", regex=False)]).size and (
+            swallowing := spanning[spanning.str.contains(row_of_an_image)]
+        ).size:
+            raise InputError(
+                f'Row {swallowing.index[0]} of {name} opens a quote (") that takes in the rows of other '
+                "images. Close or remove it."
+            )
 
 
 def _closed_rows(text: Iterable[str], separator: str, name: str) -> Iterator[list[str]]:

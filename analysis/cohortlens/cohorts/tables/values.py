@@ -13,10 +13,12 @@ from cohortlens.cohorts.tables.matching import loose_id
 from cohortlens.cohorts.tables.numbers import DecimalMark, parse_number, parse_numbers, unreadable
 from cohortlens.cohorts.tables.vocabulary import RACE_PATTERNS, SPELLINGS, WORDS, plain
 
-OLDEST_AGE = 120
+# A number outside these is a slip, or a code such as -999 for "not known".
+_POSSIBLE = {"age": (0, 120), "bmi": (5, 200), "kvp": (10, 500), "exposure": (0, 5000)}
+_AGES_CAPPED_FROM = 80
 _YEARS_PER_UNIT = {"y": 1, "m": 1 / 12, "w": 7 / 365.25, "d": 1 / 365.25}
 _AGE = re.compile(
-    r"(?P<over>>=?|≥)?\s*(?P<number>[\d.,]+)\s*\+?\s*"
+    r"(?P<over>>=?|≥)?\s*(?P<number>[\d.,]+)\s*(?P<plus>\+)?\s*"
     r"(?P<unit>y|yo|yrs?|years?(?: old)?|m|mos?|months?|w|wks?|weeks?|d|days?)?\.?",
     re.IGNORECASE,
 )
@@ -53,7 +55,11 @@ def read_column(text: pd.Series, *, role: str | None = None, decimal: DecimalMar
     elif role is not None or _looks_like_ids(text):
         return Reading(merge_spellings(text))
     numbers = parse_numbers(_without_shared_unit(text), decimal)
-    return _numbers_if_mostly(text, numbers, expected=role is not None)
+    reading = _numbers_if_mostly(text, numbers, expected=role is not None)
+    # A column that is mostly out of range holds classes, or has another unit.
+    if role is not None and numbers.dropna().between(*_POSSIBLE[role]).mean() >= 0.5:
+        return _without_impossible(reading, text, role)
+    return reading
 
 
 def recode(text: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
@@ -130,20 +136,25 @@ def _read_ages(text: pd.Series, decimal: DecimalMark) -> Reading:
     written = text[text.notna() & years.isna()]
     in_years = {value: _age_in_years(value, decimal) for value in written.unique()}
     years = years.fillna(written.map(in_years).astype("float64"))
-    reading = _numbers_if_mostly(text, years, expected=True)
+    return _without_impossible(_numbers_if_mostly(text, years, expected=True), text, "age")
+
+
+def _without_impossible(reading: Reading, text: pd.Series, role: str) -> Reading:
     if not pd.api.types.is_numeric_dtype(reading.values):
         return reading
-    impossible = (years < 0) | (years > OLDEST_AGE)
-    reasons = "'" + text[impossible] + f"' is not an age from 0 to {OLDEST_AGE} years"
-    return Reading(years.mask(impossible), pd.concat([reading.rejected, reasons]))
+    low, high = _POSSIBLE[role]
+    impossible = (reading.values < low) | (reading.values > high)
+    reasons = "'" + text[impossible] + f"' is not a possible {role} ({low} to {high})"
+    return Reading(reading.values.mask(impossible), pd.concat([reading.rejected, reasons]))
 
 
 def _age_in_years(text: str, decimal: DecimalMark) -> float:
-    """Read DICOM's `058Y` and `006M`, `3 weeks`, and the `>89` of de-identified tables."""
+    """Read DICOM's `058Y` and `006M`, `3 weeks`, and the `>89` of de-identified tables. `50+` is a band."""
     if not (age := _AGE.fullmatch(text)):
         return math.nan
     unit = (age["unit"] or "y")[0].lower()
-    return (parse_number(age["number"], decimal) + (age["over"] == ">")) * _YEARS_PER_UNIT[unit]
+    years = (parse_number(age["number"], decimal) + (age["over"] == ">")) * _YEARS_PER_UNIT[unit]
+    return math.nan if (age["over"] or age["plus"]) and years < _AGES_CAPPED_FROM else years
 
 
 def _numbers_if_mostly(text: pd.Series, numbers: pd.Series, *, expected: bool) -> Reading:

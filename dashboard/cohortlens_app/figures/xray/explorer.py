@@ -139,8 +139,9 @@ def _anova_sentence(result: AnovaResult) -> str:
     if significant:
         best = result.ranges[0]
         return (
-            f"The groups differ at {significant} of 255 gray values, most clearly at {best.low}–{best.high}, "
-            f"where {best.higher} has more pixels than {best.lower} (corrected {p_value(best.p_adjusted)})."
+            f"The groups differ at {significant} of 255 gray values. The clearest (corrected "
+            f"{p_value(best.p_adjusted)}) lies in {best.low}–{best.high}, where {best.higher} has more "
+            f"pixels than {best.lower}."
         )
     if result.basis.too_few:
         return "No gray value stands out, but there are too few patients to tell."
