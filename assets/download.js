@@ -38,12 +38,20 @@
   const fileOf = (link) => link.pathname.split("/").pop();
   const save = (href, download) => Object.assign(document.createElement("a"), { href, download }).click();
 
+  function close(menu) {
+    if (menu.contains(document.activeElement)) menu.querySelector("summary").focus();
+    menu.open = false;
+  }
+
+  function closeOthers({ target }) {
+    for (const menu of document.querySelectorAll(".download-menu[open]")) menu.open = menu.contains(target);
+  }
+
   document.addEventListener("keydown", ({ key }) => {
     const menu = document.querySelector(".download-menu[open]");
-    if (key !== "Escape" || !menu) return;
-    menu.open = false;
-    menu.querySelector("summary").focus();
+    if (key === "Escape" && menu) close(menu);
   });
+  document.addEventListener("focusin", closeOthers);
 
   function fill(content) {
     if (!content.firstChild) content.append(document.getElementById("download-menu").content.cloneNode(true));
@@ -62,7 +70,7 @@
   document.addEventListener("toggle", place, true);
 
   document.addEventListener("click", async (event) => {
-    for (const menu of document.querySelectorAll(".download-menu[open]")) menu.open = menu.contains(event.target);
+    closeOthers(event);
     const link = event.target.closest("a.download");
     if (!link) return;
     event.preventDefault();
@@ -75,7 +83,7 @@
     if (response.ok) {
       const name = response.headers.get("Content-Disposition").match(/filename="?([^";]+)/)[1];
       save(URL.createObjectURL(await response.blob()), name);
-      link.closest("details").open = false;
+      close(link.closest("details"));
     } else if (response.status === 503 && ["svg", "png"].includes(format)) {
       save(await drawHere(url, format), `${view}.${format}`);
     }

@@ -100,6 +100,8 @@
   }
 
   function record() {
+    clearTimeout(pendingRecord);
+    pendingRecord = null;
     if (!viewer()) return;
     const search = `?${parameters()}`;
     history.replaceState(null, "", search);
@@ -198,6 +200,8 @@
   }
 
   document.addEventListener("pointerdown", (event) => {
+    // The control being pressed builds its address on the view as it stands.
+    if (pendingRecord) record();
     const film = event.target.closest(".film");
     const plot = event.target.closest(".nsewdrag")?.closest(".js-plotly-plot");
     if (film) dragOnFilm(event, film);

@@ -111,7 +111,7 @@ def test_filters_drive_every_card_and_the_back_button_undoes_them(explorer, card
     table = pd.read_csv(real_data / "xray/nih/Data_Entry_2017.csv")
     women = table[table["Patient Gender"] == "F"]
     choose("Filters", "sex")
-    choose("sex", f"female ({len(women)})")
+    choose("sex", f"female ({len(women)} images)")
     for view in ("curves", "anova", "age-and-sex"):
         expect(card(view).locator("footer")).to_contain_text(f"{women['Patient ID'].nunique()} patients")
     page.go_back()

@@ -26,6 +26,9 @@ def test_pinned_views_become_a_report_in_their_order(page, card, make_cohort, tm
     page.locator("#pins").get_by_role("button", name="Write report").click()
     expect(page.locator("#report-status .job")).to_be_visible()
     page.reload()
+    expect(page.locator("#report-status")).to_contain_text(
+        "2 pinned views is ready, without patients' images"
+    )
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the report").click()
 

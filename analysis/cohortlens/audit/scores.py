@@ -232,7 +232,7 @@ def _align(
         [
             "no image of this name",
             "name fits several images",
-            "image excluded at import",
+            "image excluded or not found at import",
             "image outside the filters",
             "no score",
             "repeats an earlier row",

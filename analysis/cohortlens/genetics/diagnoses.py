@@ -45,7 +45,9 @@ def read_diagnoses(path: Path, ids: pd.Series) -> tuple[list[Diagnosis], list[st
         raise InputError(
             f"No value in column {patient!r} of {table.name} is a scored patient, such as {ids.iloc[0]!r}."
         )
-    notes = [*table.notes, f"Patients were matched by the column {patient!r}."]
+    notes = list(table.notes)
+    if plain(patient) in WORDS["vague_ids"]:
+        notes.append(f"The column {patient!r} was taken for the patient id.")
     if strangers := int((who < 0).sum()):
         notes.append(f"{strangers:,} rows of the diagnoses belong to no scored patient.")
     who = who[who >= 0]

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from cohortlens.cohorts.sample import select
-from cohortlens.errors import InputError
+from cohortlens.errors import InputError, NotEstimable
 from cohortlens.progress import Progress
 from cohortlens_app.catalogue.entry import AnyAnalysis
 from cohortlens_app.catalogue.index import analyses
 from cohortlens_app.catalogue.options import Query
 from cohortlens_app.catalogue.query import read_selection
 from cohortlens_app.catalogue.study import Study
+from cohortlens_app.figures.cohorts import without_flags
 
 POPULATIONS = ("cohort", "site", "device", "camera")
 
@@ -33,4 +34,11 @@ def standard_results(
             study = Study.from_query(analysis, query)
             yield analysis, (study, study.result(progress))
         except InputError as error:
-            yield analysis, str(error)
+            yield analysis, reason_for_readers(error) if for_report else str(error)
+
+
+def reason_for_readers(error: InputError) -> str:
+    """Why a report lacks a result. Complaints about input can name files, patients and other cohorts."""
+    if isinstance(error, NotEstimable):
+        return without_flags(str(error))
+    return "A cohort, attribute or file that it needs is missing or cannot be used."

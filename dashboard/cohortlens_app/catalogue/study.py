@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from cohortlens.cohorts.sample import Sample, no_sample, select
+from cohortlens.cohorts.sample import Sample, no_sample, parse_conditions, select
 from cohortlens.cohorts.selection import ANY
 from cohortlens.errors import InputError, NotEstimable
 from cohortlens.progress import Progress, silent
@@ -17,6 +17,7 @@ from cohortlens_app.catalogue.entry import AnyAnalysis, AnyView, Pace
 from cohortlens_app.catalogue.options import Query, files_of, read_options, write_options
 from cohortlens_app.catalogue.query import read_selection, write_selection
 from cohortlens_app.figures.drawing import Drawing
+from cohortlens_app.figures.style import highlight_caption
 from cohortlens_app.figures.text import counted, listed
 
 SIMULATED = "Simulated data: no real patients."
@@ -106,8 +107,10 @@ class Study:
 
     def caption(self, view: AnyView, drawing: Drawing) -> str:
         """The full caption of a view, for a paper."""
-        selection = self.sample.selection
-        filters = "; ".join(condition for condition in selection.where if not condition.endswith(f"={ANY}"))
+        conditions = parse_conditions(self.sample.selection.where, self.sample.pool)
+        filters = "; ".join(
+            f"{name}={' or '.join(own)}" for name, own in conditions.items() if ANY not in own
+        )
         cohorts = listed([cohort.name for cohort in self.sample.cohorts])
         parts = [
             view.title if view.title.endswith("?") else f"{view.title}.",
@@ -117,6 +120,7 @@ class Study:
             + (f" from {cohorts}" if cohorts else "")
             + (f" ({filters})." if filters else "."),
             drawing.caption,
+            highlight_caption(drawing.figure),
             *drawing.notes,
             *self.sample.notes,
         ]

@@ -157,7 +157,7 @@ ANALYSES = (
                 "Single images",
                 _image_curves,
                 "Each line is one x-ray. Lines that mix across groups mean that the groups overlap, however"
-                " clearly their averages differ.",
+                " clearly their averages differ. Click a line to see its image.",
             ),
         ),
         methods=lambda result, sample, options: (

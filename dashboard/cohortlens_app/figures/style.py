@@ -146,3 +146,9 @@ def gray_axis(figure: go.Figure, gray: tuple[int, int] | None) -> None:
             line_width=0,
             layer="below",
         )
+
+
+def highlight_caption(figure: go.Figure | None) -> str:
+    """What the band that `gray_axis` drew stands for, if the figure has one."""
+    bands = () if figure is None else figure.select_shapes({"name": "highlight"})
+    return " ".join(f"The shaded strip is gray {each.x0 + 0.5:.0f}–{each.x1 - 0.5:.0f}." for each in bands)

@@ -32,6 +32,11 @@ REFERENCES = {
         "Chen JS, et al. Deep learning for the diagnosis of stage in retinopathy of prematurity: accuracy and"
         " generalizability across populations and cameras. 2021."
     ),
+    "Westfall": "Westfall PH, Young SS. Resampling-based multiple testing. Wiley, 1993.",
+    "Monette": "Fox J, Monette G. Generalized collinearity diagnostics. J Am Stat Assoc 1992;87:178.",
+    "Bowden et al. 2015": "Bowden J, Davey Smith G, Burgess S. Int J Epidemiol 2015;44:512.",
+    "Bowden et al. 2016": "Bowden J, Davey Smith G, Haycock PC, Burgess S. Genet Epidemiol 2016;40:304.",
+    "Hartwig": "Hartwig FP, Davey Smith G, Bowden J. Int J Epidemiol 2017;46:1985.",
 }
 
 # What TRIPOD+AI and CLAIM ask about subgroups, and the analyses that answer it.

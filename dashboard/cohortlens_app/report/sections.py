@@ -10,7 +10,7 @@ from cohortlens.progress import Progress
 from cohortlens_app.catalogue.entry import AnyView
 from cohortlens_app.catalogue.index import find_view
 from cohortlens_app.catalogue.options import Query, read_options
-from cohortlens_app.catalogue.standard import standard_results
+from cohortlens_app.catalogue.standard import reason_for_readers, standard_results
 from cohortlens_app.catalogue.study import Study
 from cohortlens_app.export.sizes import PrintOptions
 from cohortlens_app.figures.drawing import Drawing
@@ -74,7 +74,7 @@ def pinned_report(
             study = Study.from_query(analysis, query)
             parts += _sections(study, study.result(progress), [view], read_options(PrintOptions, query))
         except InputError as error:
-            parts.append(Omission(view.title, str(error)))
+            parts.append(Omission(view.title, reason_for_readers(error)))
     return _assemble(parts, images=images, rows=rows)
 
 
@@ -90,7 +90,7 @@ def _sections(
         try:
             drawing = study.draw(view, result)
         except InputError as error:
-            yield Omission(view.title, str(error))
+            yield Omission(view.title, reason_for_readers(error))
         else:
             yield Section(
                 study, view, drawing, study.analysis.methods(result, study.sample, study.options), options

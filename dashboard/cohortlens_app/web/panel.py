@@ -103,9 +103,9 @@ def _values(sample: Sample, attribute: str, wanted: list[str]) -> Component:
     counts = groups.value_counts(sort=False)
     if len(counts) > MOST_VALUES:
         counts = counts.nlargest(MOST_VALUES)
-    labels = {value: f"{value} ({count:,})" for value, count in counts.items()}
+    labels = {value: f"{value} ({counted(count, 'image')})" for value, count in counts.items()}
     if missing := groups.isna().sum():
-        labels[MISSING] = f"missing ({missing:,})"
+        labels[MISSING] = f"missing ({counted(missing, 'image')})"
     labels |= {text: text for text in wanted if text not in labels}
     items: Any = [{"label": label, "value": value} for value, label in labels.items()]
     return dcc.Dropdown(

@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 from dash import dcc, html
 from dash.development.base_component import Component
 
+from cohortlens_app.figures.cohorts import without_flags
 from cohortlens_app.figures.text import cell
 from cohortlens_app.jobs.state import State
 
@@ -57,7 +58,7 @@ def _table_cell(text: str, kind: str) -> Component:
 
 def message(text: str, *actions: Component, tone: Literal["plain", "warning"] = "plain") -> Component:
     """Says what is going on in place of content, with what to do next."""
-    return html.Div([html.P(text), *actions], className=f"message {tone}", role="status")
+    return html.Div([html.P(without_flags(text)), *actions], className=f"message {tone}", role="status")
 
 
 def poll(id: str | dict[str, Any], *, times: int = 0) -> Component:

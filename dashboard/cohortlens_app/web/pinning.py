@@ -1,8 +1,9 @@
 """The pin button of every card."""
 
 from typing import Any
+from uuid import uuid4
 
-from dash import MATCH, ClientsideFunction, Dash, Input, Output, ctx
+from dash import MATCH, ClientsideFunction, Dash, Input, Output, ctx, html
 from dash.exceptions import PreventUpdate
 
 from cohortlens.errors import InputError
@@ -38,4 +39,5 @@ def register(app: Dash) -> None:
         zoom = {"zoom": query["zoom"]} if "zoom" in query else {}
         own = parse_query(own_parameters(view, query))
         add_pin(current_user(), Pin(view, own | zoom | {"cohort": keys, "by": [sample.by]}))
-        return "Pinned ✓"
+        # It fades, since the view can change under it without the card being drawn again.
+        return [html.Span("Pinned ✓", className="passing", key=uuid4().hex), "Pin to report"]

@@ -136,14 +136,15 @@ def uploaded_files(identities: Sequence[str]) -> LooseFiles:
         tops = {name.partition("/")[0] for name in upload.names if "/" in name}
         top = min(tops) if len(tops) == 1 and not files else ""
         archives = [name for name in upload.names if name.lower().endswith(".zip")]
-        label = label or top or Path((archives or upload.names)[0]).stem
+        # The label is offered as the cohort's name, and an image's name may be a patient's id.
+        label = label or top or (Path(archives[0]).stem if archives else "")
         files += [
             SourceFile(
                 name.removeprefix(f"{top}/"), upload.path(index), upload.ends[index] - upload.start(index)
             )
             for index, name in enumerate(upload.names)
         ]
-    return LooseFiles(label, files)
+    return LooseFiles(label or "Uploaded files", files)
 
 
 def waiting_uploads() -> dict[str, int]:

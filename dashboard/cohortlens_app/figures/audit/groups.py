@@ -156,7 +156,9 @@ def _gap_sentence(audit: Audit, metric: Metric) -> str:
     table = audit.table
     tested = table[table[f"{metric}_p_adjusted"].notna()]
     untested = int((table["group"] != table["reference"]).sum()) - len(tested)
-    thin = f" In {counted(untested, 'group')} there are too few patients to tell." if untested else ""
+    thin = f" Over all attributes, {counted(untested, 'group')} had too few patients to tell." * bool(
+        untested
+    )
     if (row := _largest_gap(audit, metric)) is not None:
         return (
             f"For {_named(row)} it is {row[metric]:.2f}, a gap of {signed(_interval(row, f'{metric}_gap'))} "

@@ -121,10 +121,11 @@ def _names_that_fit(table: pd.DataFrame, right: float, top: float) -> dict[str, 
     names: dict[str, str] = {}
     taken: list[tuple[float, float]] = []
     notable = table[table["visible"] | (table["p_tie_adjusted"] <= SCAN_ALPHA)]
-    for _, row in notable.sort_values(["shortcut", "cramers_v"], ascending=False).iterrows():
+    notable = notable.assign(short=notable["attribute"].map(len) <= LONGEST_NAME)
+    for _, row in notable.sort_values(["shortcut", "short", "cramers_v"], ascending=False).iterrows():
         x, y, name = row["effect_size"] / right, row["cramers_v"] / top, row["attribute"]
         if all(abs(x - other_x) > 0.25 or abs(y - other_y) > 0.07 for other_x, other_y in taken):
-            names[name] = escape(name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…")
+            names[name] = escape(name if row["short"] else f"{name[:6]}…{name[7 - LONGEST_NAME :]}")
             taken.append((x, y))
     return names
 

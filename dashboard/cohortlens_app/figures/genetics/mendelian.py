@@ -121,6 +121,11 @@ def draw_variants(result: Randomisation, *, column: str) -> Drawing:
         add_estimates(figure, part, list(places), style, hover=hover)
     figure.add_vline(ivw["estimate"].item(), line=GUIDE)
     figure.update_xaxes(zeroline=True, rangemode="tozero")
+    # The ratio of one weak instrument would squeeze all others into a line.
+    left, right = min(rows["low"].quantile(0.25), 0), max(rows["high"].quantile(0.75), 0)
+    reach = [left - 1.5 * (right - left), right + 1.5 * (right - left)]
+    if cut := rows["low"].min() < reach[0] or rows["high"].max() > reach[1]:
+        figure.update_xaxes(range=reach)
     name_rows(figure, [*(label(name[:24], 24) for name in rows["variant"]), "All (IVW)"])
     low, high = data.iloc[0], data.iloc[-1]
     subject, word = (
@@ -132,6 +137,7 @@ def draw_variants(result: Randomisation, *, column: str) -> Drawing:
         figure=figure,
         data=data.reset_index(drop=True),
         caption="Lines are 95% intervals."
+        + (" The axis cuts off the most extreme values; the source data has them." if cut else "")
         + (f" The {len(rows)} most extreme are drawn." if len(rows) < len(data) else ""),
         size=counted(len(data), "variant"),
     )

@@ -46,9 +46,10 @@ def draw_phewas(result: Phewas, sample: Sample) -> Drawing:
     clear = fitted[fitted["p_adjusted"] < ALPHA].sort_values("minus_log10_p", ascending=False)
     odds = [interval(row.odds_ratio, row.low, row.high) for row in fitted.itertuples()]
     fitted = fitted.assign(odds=odds, p_text=fitted["minus_log10_p"].map(p_text))
-    figure = new_figure(x="Diagnoses, in the order of the table", y=LOG_P_AXIS, height=340)
-    height = clear["minus_log10_p"] / fitted["minus_log10_p"].max()
-    named = labels_that_fit(clear.index.to_series() / len(fitted), height, width=0.35).reindex(
+    figure = new_figure(x="Diagnoses", y=LOG_P_AXIS, height=340)
+    notable = fitted if len(fitted) <= _NAMED else clear
+    height = notable["minus_log10_p"] / fitted["minus_log10_p"].max()
+    named = labels_that_fit(notable.index.to_series() / len(fitted), height, width=0.35).reindex(
         fitted.index, fill_value=False
     )
     sides = [fitted[fitted["beta"] >= 0], fitted[fitted["beta"] < 0]]

@@ -8,6 +8,7 @@ from cohortlens.cohorts.sample import Sample
 from cohortlens.cohorts.scales import QUINTILES
 from cohortlens.imaging.fundus.colour import lab_to_hex
 from cohortlens.pigment.distribution import Distribution, GroupScores
+from cohortlens.wording import some_of
 from cohortlens_app import theme
 from cohortlens_app.figures.drawing import Drawing, Images
 from cohortlens_app.figures.gallery import Tile, gallery
@@ -86,9 +87,16 @@ def draw_density(result: Distribution, sample: Sample) -> Drawing:
         f"The strip shows the colour of each score at three lightnesses. {scale_caption(result.scale)}",
         n_patients=result.n_patients,
         n_images=result.n_images,
-        notes=(*result.notes, *(f"{g.name} has no curve: {g.reason}." for g in result.groups if g.reason)),
+        notes=(*result.notes, *_without_curves(result)),
         opens=opens,
     )
+
+
+def _without_curves(result: Distribution) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for group in result.groups:
+        names.setdefault(group.reason, []).append(group.name)
+    return [f"No curve for {some_of(own)}: {reason}." for reason, own in names.items() if reason]
 
 
 def draw_gallery(result: Distribution, sample: Sample, *, shuffle: int) -> Drawing:

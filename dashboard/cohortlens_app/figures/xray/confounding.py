@@ -87,7 +87,7 @@ def _figure(result: ConfoundingResult, table: pd.DataFrame, names: list[str]) ->
     for boundary in (1.5, len(table) - 1.5):
         figure.add_hline(boundary, line={"color": theme.GRID, "width": 1})
     rows.name_rows(figure, names, width=20)
-    figure.update_xaxes(title_text="Effect size", range=rows.effect_range(table, room=2.6), col=1)
+    figure.update_xaxes(title_text="Effect size", **rows.effect_axis(table, room=2.6), col=1)
     figure.update_xaxes(title_text=label(f"{focus.higher} minus {focus.lower} (points)", 18), col=2)
     lowest = np.nanmin([0.42, *(table["auroc_low"] - 0.02)])
     figure.update_xaxes(title_text="AUROC", range=[lowest, 1.02], col=3)

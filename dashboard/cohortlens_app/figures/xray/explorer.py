@@ -123,7 +123,7 @@ def draw_image_curves(result: MeanCurves, sample: Sample, *, gray: GrayRange, pe
         figure=figure,
         sentence=(
             f"Among {counted(len(shown), 'random image')}, the commonest gray value runs from {peaks.min()}"
-            f" to {peaks.max()}. Click a line to see its image."
+            f" to {peaks.max()}."
         ),
         data=pd.concat([pd.DataFrame({"group": [name for name, _ in shown]}), tables], axis=1),
         caption="Percent per image of randomly chosen patients. The axis cuts off the highest peaks.",

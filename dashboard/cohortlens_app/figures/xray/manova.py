@@ -137,8 +137,7 @@ def draw_split_half(result: SplitHalfResult, sample: Sample, _: object) -> Drawi
     alarms, by_f = (int((ran[column] <= ALPHA).sum()) for column in ("p_adjusted", "p_f_adjusted"))
     sentence = (
         f"{alarms} of {counted(len(ran), 'random split')} within a group came out significant after "
-        "correction"
-        + (": chance does this once in twenty runs. Try another seed." if alarms else ", as it should be.")
+        "correction" + (", which chance alone does in one run of twenty." if alarms else ", as it should be.")
     )
     notes = (
         [f"By the F distribution, {by_f} would have: it is not to be trusted here."] if by_f > alarms else []
@@ -199,4 +198,4 @@ def draw_correlation(result: CorrelationResult, _sample: Sample, _: object) -> D
 def _effects(table: pd.DataFrame, names: list[str]) -> go.Figure:
     figure = new_figure(x=rows.EFFECT_AXIS).add_trace(rows.effect_bars(table))
     rows.name_rows(figure, names)
-    return figure.update_xaxes(range=rows.effect_range(table, room=1.7))
+    return figure.update_xaxes(**rows.effect_axis(table, room=1.7))

@@ -48,9 +48,11 @@ def effect_bars(table: pd.DataFrame) -> go.Bar:
     )
 
 
-def effect_range(table: pd.DataFrame, *, room: float = 1.45) -> list[float]:
-    """An axis that leaves room for the text beside the longest bar."""
-    return [0, max(float(table["effect_size"].fillna(0).max()), 0.2) * room]
+def effect_axis(table: pd.DataFrame, *, room: float) -> dict[str, object]:
+    """An axis that leaves room for the text beside the longest bar, with no tick above 1 or at its end."""
+    end = max(float(table["effect_size"].fillna(0).max()), 0.2) * room
+    step = next((step for step in (0.1, 0.2) if end / step < 4), 0.5)
+    return {"range": [0, end], "tickvals": np.arange(0, min(0.9 * end, 1.01), step).round(1).tolist()}
 
 
 def dots(table: pd.DataFrame, name: str, colours: Sequence[str] | str = ACCENT) -> go.Scatter:
@@ -70,6 +72,7 @@ def dots(table: pd.DataFrame, name: str, colours: Sequence[str] | str = ACCENT) 
         },
         text=intervals(table, name),
         hoverinfo="text",
+        cliponaxis=False,
     )
 
 

@@ -1,6 +1,8 @@
 """The Report page: the standard report, pinned views, Table 1 and the exclusion flow."""
 
 import uuid
+from collections.abc import Mapping
+from typing import Any
 
 import dash_bootstrap_components as dbc
 from dash import ALL, Dash, Input, Output, State, ctx, dcc, html
@@ -13,6 +15,7 @@ from cohortlens.cohorts.store import KINDS, find_cohort
 from cohortlens_app.catalogue.index import find_view
 from cohortlens_app.catalogue.options import Query
 from cohortlens_app.catalogue.query import parse_query, read_selection, write_selection
+from cohortlens_app.figures.text import counted, listed
 from cohortlens_app.jobs import control as jobs
 from cohortlens_app.jobs.reports import reports_folder, write_report
 from cohortlens_app.jobs.state import Job
@@ -133,7 +136,18 @@ def _status(job: Job) -> tuple[Component | None, bool]:
     link = html.A(
         f"Download the {kind}", href=f"/reports/{state.message}", className="button primary", download=""
     )
-    return message(f"The {kind} is ready.", link), True
+    return message(_contents(job.request().arguments, kind), link), True
+
+
+def _contents(order: Mapping[str, Any], kind: str) -> str:
+    """What a finished file holds. The selection and the switches may have changed since."""
+    what = (
+        f"{kind} of {counted(len(order['pins']), 'pinned view')}"
+        if order["pins"]
+        else f"standard {kind} on {listed(order['query']['cohort'])}"
+    )
+    images, rows = ("with" if order[name] else "without" for name in ("images", "rows"))
+    return f"The {what} is ready, {images} patients' images and {rows} per-image rows."
 
 
 def register(app: Dash) -> None:
