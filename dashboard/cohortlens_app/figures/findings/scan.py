@@ -96,7 +96,8 @@ def draw_shortcuts(result: FindingsResult, _sample: Sample, _: object) -> Drawin
             mode="markers+text",
             marker=style.marker(10),
             text=[names.get(attribute, "") for attribute in own["attribute"]],
-            textposition="top center",
+            # Attributes that are not detected crowd the left edge.
+            textposition=np.where(own["effect_size"] < 0.15 * right, "top right", "top center"),
             cliponaxis=False,
             hovertext=[escape(attribute) for attribute in own["attribute"]],
             hovertemplate="%{hovertext}: effect size %{x:.2f}, V %{y:.2f}<extra></extra>",
