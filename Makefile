@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 from_debian = command -v $(1) >/dev/null || { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq $(1); }
 
-.PHONY: install run test lint wheel bench browser plink
+.PHONY: install run test lint wheel bench browser debian
 
 install: .venv/installed
 
@@ -10,7 +10,7 @@ install: .venv/installed
 run: install
 	$(BIN)/cohortlens serve
 
-test: .venv/installed-dev browser plink
+test: .venv/installed-dev browser
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-dev
@@ -27,10 +27,11 @@ bench: .venv/installed-dev browser
 	$(BIN)/python benchmarks/run.py $(DATA)
 
 # Chromium from the system's packages where they can be installed, else Playwright's own build.
-browser: .venv/installed-dev
-	@$(call from_debian,chromium) || $(BIN)/playwright install chromium
+browser: .venv/installed-dev debian
+	@command -v chromium >/dev/null || $(BIN)/playwright install chromium
 
-plink:
+debian:
+	@$(call from_debian,chromium) || true
 	@$(call from_debian,plink2) || echo "plink2 is not installed, so its test will be skipped."
 
 .venv/installed: pyproject.toml
