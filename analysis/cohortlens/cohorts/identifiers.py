@@ -28,7 +28,7 @@ def may_identify(rows: pd.DataFrame, name: str, n_groups: int) -> bool:
     n_people = rows["person"].max() + 1
     if plain(name) in _NAMES or n_groups >= max(_ID_SHARE * n_people, _FEWEST_IDS):
         return True
-    if name == "cohort" or name in ROLES:
+    if name in ROLES or plain(name) in WORDS["groupings"]:
         return False
     values = rows[name].dropna()
     is_text = isinstance(values.dtype, pd.CategoricalDtype)

@@ -29,8 +29,10 @@ def test_nothing_is_compared_unasked_by_what_could_name_a_person(make_cohort, na
 
 
 def test_many_real_groups_are_still_compared_without_patient_ids(make_cohort):
-    make_cohort("a", **GROUPS, diagnosis=[f"d{row % 11}" for row in range(144)])
-    assert "diagnosis" in select(Selection(("a",))).comparable()
+    make_cohort("a", **GROUPS, finding=[f"d{row % 11}" for row in range(144)])
+    assert "finding" in select(Selection(("a",))).comparable()
+    make_cohort("small", group=list("ABCD") * 3)
+    assert select(Selection(("small",))).by == "group"
 
 
 def test_pooled_cohorts_share_columns_and_values_in_any_letter_case(make_cohort):
