@@ -127,7 +127,7 @@ def draw_variants(result: Randomisation, *, column: str) -> Drawing:
     if cut := rows["low"].min() < reach[0] or rows["high"].max() > reach[1]:
         figure.update_xaxes(range=reach)
         for place, value in enumerate(rows["estimate"]):
-            if (edge := float(np.clip(value, *reach))) != value:
+            if (edge := min(max(value, reach[0]), reach[1])) != value:
                 text, side = (f"{value:.3g} →", "right") if value > edge else (f"← {value:.3g}", "left")
                 figure.add_annotation(x=edge, y=place, text=text, xanchor=side, showarrow=False)
     name_rows(figure, [*(label(name[:24], 24) for name in rows["variant"]), "All (IVW)"])
